@@ -1,0 +1,69 @@
+use async_trait::async_trait;
+
+use crate::{ModelRequest, Reply, ToolCall, ToolResult, Values};
+
+/// Watches, changes or refuses model requests and tool calls. Implement the methods you need.
+///
+/// A refusal of a request or reply stops the run, resumably. A refusal of a call or result goes to
+/// the model as an error result. An agent's hooks also see what its sub-agents do.
+#[async_trait]
+#[allow(unused_variables)]
+pub trait Hook: Send + Sync + 'static {
+    /// Before each model request. A change holds for this request only.
+    async fn before_model(
+        &self,
+        request: &mut ModelRequest<'_>,
+        values: &Values,
+    ) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// After each reply, before it enters the history or any of its calls runs.
+    async fn after_model(&self, reply: &mut Reply, values: &Values) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Before each call is looked up, so what it changes still passes the whole gate.
+    async fn before_tool(&self, call: &mut ToolCall, values: &Values) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// After each call, before its result is capped.
+    async fn after_tool(
+        &self,
+        call: &ToolCall,
+        result: &mut ToolResult,
+        values: &Values,
+    ) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Whether [`after_model`](Self::after_model) may change or refuse a reply. While any hook
+    /// says so, text is held back and no call starts until the reply has passed.
+    fn reviews_replies(&self) -> bool {
+        true
+    }
+}
+
+/// A hook's no, with its reason.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub String);
+
+impl From<String> for Refusal {
+    fn from(reason: String) -> Self {
+        Self(reason)
+    }
+}
+
+impl From<&str> for Refusal {
+    fn from(reason: &str) -> Self {
+        Self(reason.into())
+    }
+}
+
+impl From<crate::MissingValue> for Refusal {
+    fn from(missing: crate::MissingValue) -> Self {
+        Self(missing.to_string())
+    }
+}

@@ -1,0 +1,78 @@
+use serde::{Deserialize, Serialize};
+
+use crate::{Access, Permission, Rule, Subject, ToolDefinition, is_same_tool_name};
+
+/// An agent's mode and rules. Deny beats ask, ask beats allow, and allow beats the mode.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Permissions {
+    /// What runs without approval.
+    pub mode: Permission,
+    /// Calls that run without approval whatever the mode.
+    pub allow: Vec<Rule>,
+    /// Calls that always need approval.
+    pub ask: Vec<Rule>,
+    /// Calls that never run.
+    pub deny: Vec<Rule>,
+}
+
+/// What the permissions say about one call, from the mildest to the strictest.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    Allow,
+    Ask(String),
+    Deny(String),
+}
+
+impl Permissions {
+    pub(crate) fn judge(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
+        let touches = |rule: &&Rule| {
+            names_all_of(rule, tool)
+                || access.subjects.iter().any(|subject| covers(rule, &**subject))
+        };
+        if let Some(rule) = self.deny.iter().find(touches) {
+            return Verdict::Deny(format!("the rule `{rule}` denies it"));
+        }
+        if let Some(rule) = self.ask.iter().find(touches) {
+            return Verdict::Ask(format!("the rule `{rule}` asks for approval"));
+        }
+        let needed = access.permission.unwrap_or(tool.policy.permission);
+        if allows(&self.allow, tool, access) {
+            Verdict::Allow
+        } else if let Some(reason) = &access.ask {
+            Verdict::Ask(reason.clone())
+        } else if tool.policy.approval {
+            Verdict::Ask(format!("`{}` always needs approval", tool.name))
+        } else if needed > self.mode {
+            Verdict::Ask(format!("`{}` needs {needed}, and the mode is {}", tool.name, self.mode))
+        } else {
+            Verdict::Allow
+        }
+    }
+}
+
+/// Whether `rules` name the whole tool, or cover everything that the call touches.
+pub(crate) fn allows(rules: &[Rule], tool: &ToolDefinition, access: &Access) -> bool {
+    let is_covered = |subject: &dyn Subject| rules.iter().any(|rule| covers(rule, subject));
+    rules.iter().any(|rule| names_all_of(rule, tool))
+        || (!access.subjects.is_empty()
+            && access.subjects.iter().all(|subject| is_covered(&**subject)))
+}
+
+/// The rules that allow calls like this one.
+pub(crate) fn rules_for(tool: &ToolDefinition, access: &Access) -> Vec<Rule> {
+    let rule = |pattern| Rule { tool: tool.name.to_string(), pattern };
+    if access.subjects.is_empty() {
+        return vec![rule(None)];
+    }
+    access.subjects.iter().map(|subject| rule(Some(subject.pattern()))).collect()
+}
+
+fn names_all_of(rule: &Rule, tool: &ToolDefinition) -> bool {
+    rule.pattern.is_none() && is_same_tool_name(&rule.tool, &tool.name)
+}
+
+fn covers(rule: &Rule, subject: &dyn Subject) -> bool {
+    rule.pattern.as_ref().is_some_and(|pattern| subject.is_covered_by(&rule.tool, pattern))
+}

@@ -1,0 +1,72 @@
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{ArgumentError, ErasedTool, PreparedCall, ToolContext, ToolDefinition};
+
+/// A tool as a registry holds it: with its definition, enabled flag and timeout. Cheap to clone.
+#[derive(Clone)]
+pub struct RegisteredTool {
+    shared: Arc<Shared<dyn ErasedTool>>,
+    enabled: bool,
+    timeout: Option<Duration>,
+}
+
+struct Shared<T: ?Sized> {
+    definition: ToolDefinition,
+    tool: T,
+}
+
+impl RegisteredTool {
+    /// An enabled tool with the timeout that it declares.
+    pub fn new(tool: impl ErasedTool) -> Self {
+        let definition = tool.definition();
+        let timeout = definition.policy.timeout;
+        Self { shared: Arc::new(Shared { definition, tool }), enabled: true, timeout }
+    }
+
+    /// The same tool, switched on or off.
+    pub fn with_enabled(self, enabled: bool) -> Self {
+        Self { enabled, ..self }
+    }
+
+    /// The same tool with another timeout.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// The tool's name.
+    pub fn name(&self) -> &str {
+        &self.shared.definition.name
+    }
+
+    /// What the model and the loop know of the tool.
+    pub fn definition(&self) -> &ToolDefinition {
+        &self.shared.definition
+    }
+
+    /// Whether it is offered to the model and can be called.
+    pub fn is_enabled(&self) -> bool {
+        self.enabled
+    }
+
+    /// How long a call may take, if the tool or its registry says.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout
+    }
+
+    pub(crate) fn prepare(
+        &self,
+        arguments: &str,
+        cx: &ToolContext,
+    ) -> Result<Box<dyn PreparedCall + '_>, ArgumentError> {
+        let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
+        self.shared.tool.prepare(arguments, cx)
+    }
+}
+
+impl fmt::Debug for RegisteredTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

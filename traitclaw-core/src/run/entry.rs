@@ -1,0 +1,190 @@
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{CallState, Counted, OpenCall, Run, Task};
+use crate::{
+    CallKind, Content, Decided, Decision, Failure, Message, Reply, Stop, ToolResult, Usage, Wait,
+};
+
+/// One fact in the life of a [`Run`]. Every change to a run is one, so its entries rebuild it.
+///
+/// Entries hold what happened and not why, so that a journal reads the same under any limits.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Entry {
+    /// A prompt began a new task.
+    Prompted(Vec<Content>),
+    /// A message was added within the task, or from an earlier history.
+    Said(Message),
+    /// The model replied.
+    Replied {
+        /// The reply, with an id on every call.
+        reply: Reply,
+        /// How each of its calls may be run.
+        calls: Vec<CallKind>,
+    },
+    /// A call of the open turn is about to run.
+    CallStarted {
+        /// Its position in the turn.
+        index: usize,
+    },
+    /// A call waits.
+    CallWaiting {
+        /// Its position in the turn.
+        index: usize,
+        /// What for.
+        wait: Box<Wait>,
+    },
+    /// Someone decided about a call that waited.
+    CallDecided {
+        /// Its position in the turn.
+        index: usize,
+        /// The decision.
+        decision: Decision,
+        /// Who made it.
+        by: Option<String>,
+    },
+    /// A call has its result.
+    CallFinished {
+        /// Its position in the turn.
+        index: usize,
+        /// The result.
+        result: ToolResult,
+    },
+    /// The turn's results entered the history.
+    TurnClosed {
+        /// How many turns in a row, this one included, had these calls and results.
+        repeats: u32,
+        /// What the model is told after the last result.
+        note: Option<String>,
+    },
+    /// Tokens were used outside the run's own replies, as by a sub-agent.
+    Used(Usage),
+    /// A tool saved a value in the conversation.
+    Saved {
+        /// Its key.
+        key: String,
+        /// The value.
+        value: Value,
+    },
+    /// The run stopped.
+    Stopped(Stop),
+    /// The run went on.
+    Resumed,
+}
+
+impl Run {
+    /// From now on, keeps each new entry until [`take_entries`](Self::take_entries).
+    pub fn keep_entries(&mut self) {
+        self.process.unjournaled.get_or_insert_default();
+    }
+
+    /// The entries since this was last asked. Commit them together or not at all.
+    pub fn take_entries(&mut self) -> Vec<Entry> {
+        self.process.unjournaled.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    /// Stops keeping entries.
+    pub fn forget_entries(&mut self) {
+        self.process.unjournaled = None;
+    }
+
+    pub(super) fn record(&mut self, entry: Entry) {
+        if let Some(entries) = &mut self.process.unjournaled {
+            entries.push(entry.clone());
+        }
+        self.apply(entry);
+    }
+
+    /// Replays one entry of a journal.
+    pub fn apply(&mut self, entry: Entry) {
+        match entry {
+            Entry::Prompted(content) => {
+                self.task = Task { first_message: self.messages.len(), ..Task::default() };
+                self.messages.push(Message::User(content));
+            }
+            Entry::Said(message) => {
+                self.task.last_finish = None;
+                self.messages.push(message);
+            }
+            Entry::Replied { reply, calls } => self.apply_reply(reply, calls),
+            Entry::CallStarted { index } => self.change_call(index, |state| match state {
+                CallState::Ready(decided) => CallState::Running(decided),
+                state => state,
+            }),
+            Entry::CallWaiting { index, wait } => {
+                self.waits += 1;
+                self.change_call(index, |_| CallState::Waiting(wait));
+            }
+            Entry::CallDecided { index, decision, .. } => {
+                self.change_call(index, |state| match state {
+                    CallState::Waiting(wait) => {
+                        CallState::Ready(Some(Box::new(Decided { wait: *wait, decision })))
+                    }
+                    state => state,
+                })
+            }
+            Entry::CallFinished { index, result } => {
+                self.change_call(index, |_| CallState::Done(result))
+            }
+            Entry::TurnClosed { repeats, note } => self.close_turn(repeats, note),
+            Entry::Used(usage) => self.count(usage),
+            Entry::Saved { key, value } => drop(self.saved.insert(key, value)),
+            Entry::Stopped(stop) => self.task.stop = Some(stop),
+            Entry::Resumed => {
+                if self.task.stop.take().is_some_and(Stop::is_limit) {
+                    self.task.counted = Counted::default();
+                }
+            }
+        }
+    }
+
+    fn apply_reply(&mut self, reply: Reply, calls: Vec<CallKind>) {
+        self.replies += 1;
+        self.task.turns += 1;
+        self.task.counted.turns += 1;
+        self.count(reply.usage);
+        let parts = reply.parts.iter().enumerate().filter(|(_, part)| part.as_call().is_some());
+        let open = parts.zip(calls).map(|((part, _), kind)| OpenCall {
+            part,
+            kind,
+            state: CallState::Ready(None),
+        });
+        self.open.clear();
+        self.open.extend(open);
+        self.task.last_finish = Some(reply.finish);
+        self.messages.push(Message::Assistant(reply.parts));
+    }
+
+    fn close_turn(&mut self, repeats: u32, note: Option<String>) {
+        let mut all_invalid = true;
+        for open in self.open.drain(..) {
+            if let CallState::Done(result) = open.state {
+                all_invalid &= matches!(
+                    result.failure,
+                    Some(Failure::UnknownTool | Failure::BadArguments | Failure::CutOff)
+                );
+                self.messages.push(Message::Tool(result));
+            }
+        }
+        if let (Some(note), Some(Message::Tool(last))) = (note, self.messages.last_mut()) {
+            last.content.push(note.into());
+        }
+        let counted = &mut self.task.counted;
+        counted.repeats = repeats;
+        counted.invalid_turns = if all_invalid { counted.invalid_turns + 1 } else { 0 };
+        self.task.last_finish.take_if(|finish| *finish != crate::Finish::Refused);
+    }
+
+    fn count(&mut self, usage: Usage) {
+        self.task.usage += usage;
+        self.task.counted.usage += usage;
+    }
+
+    fn change_call(&mut self, index: usize, change: impl FnOnce(CallState) -> CallState) {
+        if let Some(open) = self.open.get_mut(index) {
+            open.state = change(std::mem::replace(&mut open.state, CallState::Ready(None)));
+        }
+    }
+}

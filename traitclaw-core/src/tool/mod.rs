@@ -1,0 +1,15 @@
+mod by_hand;
+mod context;
+mod definition;
+mod erased;
+mod error;
+mod execute;
+mod output;
+
+pub use by_hand::*;
+pub use context::*;
+pub use definition::*;
+pub use erased::*;
+pub use error::*;
+pub use execute::*;
+pub use output::*;

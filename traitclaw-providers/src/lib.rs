@@ -1,0 +1,1 @@
+//! Models for TraitClaw: the providers' wire protocols, and an embedded model.

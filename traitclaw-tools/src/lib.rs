@@ -1,0 +1,1 @@
+//! The built-in tools of TraitClaw, the workspace guard and the sandbox.
