@@ -1,1 +1,4 @@
 //! Models for TraitClaw: the providers' wire protocols, and an embedded model.
+
+#[cfg(feature = "local")]
+pub mod local;
