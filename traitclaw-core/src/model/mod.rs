@@ -1,6 +1,7 @@
 mod error;
 mod reply;
 mod request;
+mod server_tools;
 mod settings;
 
 use std::sync::Arc;
@@ -9,6 +10,8 @@ use async_trait::async_trait;
 pub use error::*;
 pub use reply::*;
 pub use request::*;
+use serde::{Deserialize, Serialize};
+pub use server_tools::*;
 pub use settings::*;
 
 /// A language model behind any protocol. Retry, fallback and recording are models that wrap one.
@@ -51,7 +54,8 @@ impl<M: Model + ?Sized> Model for Arc<M> {
 }
 
 /// A model's name and what it can do.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct ModelInfo {
     /// The provider, as in `provider:name`.
@@ -60,12 +64,18 @@ pub struct ModelInfo {
     pub name: String,
     /// Most tokens of a request and its reply, where known.
     pub context_window: Option<u32>,
+    /// Whether it honours [`Settings::output_schema`] in a request with no tools.
+    pub native_output: bool,
+    /// Whether it honours [`Settings::output_schema`] and still calls tools.
+    pub native_output_with_tools: bool,
+    /// Whether it honours [`Settings::tool_search`].
+    pub native_tool_search: bool,
 }
 
 impl ModelInfo {
     /// A model of which only the name is known.
     pub fn new(provider: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { provider: provider.into(), name: name.into(), context_window: None }
+        Self { provider: provider.into(), name: name.into(), ..Self::default() }
     }
 }
 

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use crate::{ToolSearchTool, WebFetchTool, WebSearchTool};
+
 /// Options of a model request. What is unset is left to the provider.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +19,31 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// How hard the model reasons.
     pub reasoning: Option<Effort>,
+    /// The shape of the answer, for a model with [`native_output`](crate::ModelInfo::native_output).
+    pub output_schema: Option<OutputSchema>,
+    /// Lets the provider fetch web pages.
+    pub web_fetch: Option<WebFetchTool>,
+    /// Lets the provider search the web.
+    pub web_search: Option<WebSearchTool>,
+    /// Defers tools, for a model with [`native_tool_search`](crate::ModelInfo::native_tool_search).
+    pub tool_search: Option<ToolSearchTool>,
+}
+
+/// The JSON Schema that an answer must fit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct OutputSchema {
+    /// 1 to 64 letters, digits, `_` or `-`.
+    pub name: String,
+    /// The schema as JSON text, with an object at its root. The model puts it in its own dialect.
+    pub schema: String,
+}
+
+impl OutputSchema {
+    /// A schema from its name and its JSON text.
+    pub fn new(name: impl Into<String>, schema: impl Into<String>) -> Self {
+        Self { name: name.into(), schema: schema.into() }
+    }
 }
 
 /// How hard a model reasons before it answers.
