@@ -45,7 +45,11 @@ impl Permissions {
         } else if tool.policy.approval {
             Verdict::Ask(format!("`{}` always needs approval", tool.name))
         } else if needed > self.mode {
-            Verdict::Ask(format!("`{}` needs {needed}, and the mode is {}", tool.name, self.mode))
+            let lack = format!("`{}` needs {needed}, and the mode is {}", tool.name, self.mode);
+            Verdict::Ask(match &access.because {
+                Some(because) => format!("{because}, so {lack}"),
+                None => lack,
+            })
         } else {
             Verdict::Allow
         }
@@ -54,10 +58,15 @@ impl Permissions {
 
 /// Whether `rules` name the whole tool, or cover everything that the call touches.
 pub(crate) fn allows(rules: &[Rule], tool: &ToolDefinition, access: &Access) -> bool {
-    let is_covered = |subject: &dyn Subject| rules.iter().any(|rule| covers(rule, subject));
-    rules.iter().any(|rule| names_all_of(rule, tool))
-        || (!access.subjects.is_empty()
-            && access.subjects.iter().all(|subject| is_covered(&**subject)))
+    let whole_tool = rules.iter().any(|rule| names_all_of(rule, tool));
+    let is_allowed = |subject: &dyn Subject| {
+        (whole_tool && !subject.needs_naming())
+            || rules.iter().any(|Rule { tool, pattern }| {
+                pattern.as_ref().is_some_and(|pattern| subject.is_allowed_by(tool, pattern))
+            })
+    };
+    (whole_tool || !access.subjects.is_empty())
+        && access.subjects.iter().all(|subject| is_allowed(&**subject))
 }
 
 /// The rules that allow calls like this one.

@@ -1,0 +1,136 @@
+//! What permission rules mean for paths. File tools, `Git` and the sandbox all ask here.
+
+mod pattern;
+mod sensitive;
+
+use std::path::{Path, PathBuf};
+
+use pattern::{PathPattern, Strictness};
+use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
+
+/// Whether a path may be used with no one asked, from the mildest to the strictest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Clearance {
+    /// It may.
+    Open,
+    /// It is secret or protected, or an ask rule covers it.
+    NeedsApproval,
+    /// A deny rule covers it.
+    Denied,
+}
+
+/// The path rules of an agent and of all those above it, compiled for many questions.
+///
+/// Paths are absolute, or relative to the workspace. Symbolic links in them are not followed.
+#[derive(Debug, Clone)]
+pub struct PathRules {
+    root: PathBuf,
+    restrictions: Vec<(Clearance, PathRule)>,
+    /// The allow rules of each agent that lacks full access. All of them have to agree.
+    exceptions: Vec<Vec<PathRule>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Use {
+    Read,
+    Write,
+}
+
+#[derive(Debug, Clone)]
+struct PathRule {
+    about: Use,
+    pattern: PathPattern,
+    /// Whether the pattern spells out a secret or protected name, so that `**` allows none.
+    names_sensitive: bool,
+}
+
+impl PathRule {
+    /// The rule, if it is about paths and binds calls of the tool `caller`.
+    fn new(root: &Path, caller: &str, tool: &str, text: &str, how: Strictness) -> Option<Self> {
+        let is = |name: &str| is_same_tool_name(tool, name);
+        let about = if ["Edit", "Write", "NotebookEdit"].into_iter().any(is) {
+            Use::Write
+        } else if is("Read") || (is(caller) && (is("Grep") || is("Glob"))) {
+            Use::Read
+        } else {
+            return None;
+        };
+        let spelt = PathBuf::from(text.replace('*', ""));
+        let names_sensitive = is_sensitive(&spelt, Use::Write, || false);
+        Some(Self { about, pattern: PathPattern::new(root, text, how), names_sensitive })
+    }
+
+    /// What may not be read may not be written either: an edit shows what the file holds.
+    fn restricts(&self, path: &Path, usage: Use) -> bool {
+        (self.about == Use::Read || usage == Use::Write) && self.pattern.covers(path)
+    }
+
+    fn allows(&self, path: &Path, usage: Use, sensitive: bool) -> bool {
+        self.about == usage && (self.names_sensitive || !sensitive) && self.pattern.covers(path)
+    }
+}
+
+fn is_sensitive(path: &Path, usage: Use, is_dir: impl Fn() -> bool) -> bool {
+    sensitive::is_secret(path, &is_dir)
+        || (usage == Use::Write && sensitive::is_protected(path, &is_dir))
+}
+
+impl PathRules {
+    pub(crate) fn new(root: &Path, cx: &ToolContext) -> Self {
+        let compile = |rules: &[Rule], how| -> Vec<PathRule> {
+            let compile = |rule: &Rule| {
+                PathRule::new(root, &cx.call().name, &rule.tool, rule.pattern.as_ref()?, how)
+            };
+            rules.iter().filter_map(compile).collect()
+        };
+        let (mut restrictions, mut exceptions) = (Vec::new(), Vec::new());
+        for permissions in cx.gate().lineage().map(|gate| &gate.permissions) {
+            let kinds = [
+                (Clearance::Denied, &permissions.deny),
+                (Clearance::NeedsApproval, &permissions.ask),
+            ];
+            for (clearance, rules) in kinds {
+                let rules = compile(rules, Strictness::Wide);
+                restrictions.extend(rules.into_iter().map(|rule| (clearance, rule)));
+            }
+            if permissions.mode < Permission::FullAccess {
+                exceptions.push(compile(&permissions.allow, Strictness::Narrow));
+            }
+        }
+        Self { root: root.into(), restrictions, exceptions }
+    }
+
+    /// Whether `path` may be read: not if it holds secrets, or a `Read(..)` rule restricts it.
+    pub fn read(&self, path: &Path) -> Clearance {
+        self.clearance(path, Use::Read)
+    }
+
+    /// Whether `path` may be written: not if it may not be read, if it is protected, or if an
+    /// `Edit(..)` or `Write(..)` rule restricts it. The agent's mode is not part of the answer.
+    pub fn write(&self, path: &Path) -> Clearance {
+        self.clearance(path, Use::Write)
+    }
+
+    /// The absolute files and folders in which everything lies that deny and ask rules cover.
+    /// They may be outside the workspace, and need not exist.
+    pub fn restricted_places(&self) -> impl Iterator<Item = &Path> {
+        self.restrictions.iter().flat_map(|(_, rule)| &rule.pattern.bases).map(PathBuf::as_path)
+    }
+
+    fn clearance(&self, path: &Path, usage: Use) -> Clearance {
+        let path = self.root.join(path);
+        let inside = path.strip_prefix(&self.root).unwrap_or(&path);
+        let is_excepted =
+            |rules: &Vec<PathRule>| rules.iter().any(|rule| rule.allows(&path, usage, true));
+        let guarded = is_sensitive(inside, usage, || path.is_dir())
+            && !self.exceptions.iter().all(is_excepted);
+        let floor = if guarded { Clearance::NeedsApproval } else { Clearance::Open };
+        self.by_rules(&path, usage).max(floor)
+    }
+
+    /// What the deny and ask rules alone say about an absolute path.
+    pub(crate) fn by_rules(&self, path: &Path, usage: Use) -> Clearance {
+        let restricting = self.restrictions.iter().filter(|(_, rule)| rule.restricts(path, usage));
+        restricting.map(|(clearance, _)| *clearance).max().unwrap_or(Clearance::Open)
+    }
+}
