@@ -20,6 +20,7 @@ mod model;
 mod permission;
 mod registry;
 mod run;
+pub mod schema;
 pub mod text;
 mod tool;
 mod usage;

@@ -1,7 +1,8 @@
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use crate::schema::{InvalidSchema, Schema, check_limits};
 use crate::{ArgumentError, ErasedTool, PreparedCall, ToolContext, ToolDefinition};
 
 /// A tool as a registry holds it: with its definition, enabled flag and timeout. Cheap to clone.
@@ -14,6 +15,7 @@ pub struct RegisteredTool {
 
 struct Shared<T: ?Sized> {
     definition: ToolDefinition,
+    schema: OnceLock<Result<Box<Schema>, InvalidSchema>>,
     tool: T,
 }
 
@@ -22,7 +24,11 @@ impl RegisteredTool {
     pub fn new(tool: impl ErasedTool) -> Self {
         let definition = tool.definition();
         let timeout = definition.policy.timeout;
-        Self { shared: Arc::new(Shared { definition, tool }), enabled: true, timeout }
+        Self {
+            shared: Arc::new(Shared { definition, schema: OnceLock::new(), tool }),
+            enabled: true,
+            timeout,
+        }
     }
 
     /// The same tool, switched on or off.
@@ -61,7 +67,20 @@ impl RegisteredTool {
         cx: &ToolContext,
     ) -> Result<Box<dyn PreparedCall + '_>, ArgumentError> {
         let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-        self.shared.tool.prepare(arguments, cx)
+        let Shared { definition, schema, tool } = &*self.shared;
+        if tool.decodes_strictly() {
+            check_limits(arguments)?;
+            // serde would also fill a struct from an array, by position.
+            if arguments.trim_start().starts_with('{')
+                && let Ok(call) = tool.prepare(arguments, cx)
+            {
+                return Ok(call);
+            }
+        }
+        match schema.get_or_init(|| Schema::parse(&definition.input_schema).map(Box::new)) {
+            Ok(schema) => tool.prepare(&schema.accept(arguments)?, cx),
+            Err(error) => Err(ArgumentError::new(format!("The tool is broken: {error}"))),
+        }
     }
 }
 

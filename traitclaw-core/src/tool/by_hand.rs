@@ -25,6 +25,12 @@ pub trait Tool: Send + Sync + 'static {
         ToolPolicy::new()
     }
 
+    /// Whether null for an optional field means the same as leaving it out: see
+    /// [`ToolDefinition::null_is_absent`].
+    fn null_is_absent(&self) -> bool {
+        false
+    }
+
     /// Runs one call. The arguments fit the schema.
     async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError>;
 }
@@ -64,6 +70,10 @@ impl<T: SchemaTool> Tool for T {
         T::POLICY
     }
 
+    fn null_is_absent(&self) -> bool {
+        true
+    }
+
     async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError> {
         let input = serde_json::from_value(arguments).map_err(ArgumentError::from)?;
         self.handle(input, cx).await
@@ -74,8 +84,12 @@ impl<T: SchemaTool> Tool for T {
 impl<T: Tool + ?Sized> ErasedTool for T {
     fn definition(&self) -> ToolDefinition {
         let (name, description) = (self.name().to_owned(), self.description().to_owned());
-        let definition = ToolDefinition::new(name, description, self.input_schema().to_string());
-        ToolDefinition { policy: self.policy(), ..definition }
+        let schema = crate::schema::to_text(&self.input_schema());
+        ToolDefinition {
+            policy: self.policy(),
+            null_is_absent: self.null_is_absent(),
+            ..ToolDefinition::new(name, description, schema)
+        }
     }
 
     fn prepare(

@@ -15,6 +15,11 @@ pub struct ToolDefinition {
     pub input_schema: Cow<'static, str>,
     /// The JSON Schema of its result, as JSON text, where known.
     pub output_schema: Option<Cow<'static, str>>,
+    /// Whether null for an optional field means the same as leaving it out, as with `Option`.
+    ///
+    /// Strict mode cannot leave a field out. So without this, a tool with a field that is both
+    /// optional and nullable is not strict: there null might mean "clear it".
+    pub null_is_absent: bool,
     /// How it may be run.
     pub policy: ToolPolicy,
 }
@@ -31,6 +36,7 @@ impl ToolDefinition {
             description: description.into(),
             input_schema: input_schema.into(),
             output_schema: None,
+            null_is_absent: false,
             policy: ToolPolicy::new(),
         }
     }

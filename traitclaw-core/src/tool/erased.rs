@@ -17,6 +17,14 @@ pub trait ErasedTool: Send + Sync + 'static {
     /// What the model and the loop know of the tool. A registry asks once.
     fn definition(&self) -> ToolDefinition;
 
+    /// Whether [`prepare`](Self::prepare) refuses all that the schema refuses.
+    ///
+    /// If so, it is given the model's text at once, and repair runs only when it fails. If not, it
+    /// is only ever given arguments that fit the schema.
+    fn decodes_strictly(&self) -> bool {
+        false
+    }
+
     /// Decodes one call's arguments. It has no effects: the call may yet be refused.
     fn prepare(
         &self,
@@ -59,6 +67,10 @@ macro_rules! forward_to_pointee {
         impl<$($generics)*> ErasedTool for $pointer {
             fn definition(&self) -> ToolDefinition {
                 (**self).definition()
+            }
+
+            fn decodes_strictly(&self) -> bool {
+                (**self).decodes_strictly()
             }
 
             fn prepare(&self, arguments: &str, cx: &ToolContext) -> Result<Box<dyn PreparedCall + '_>, ArgumentError> {

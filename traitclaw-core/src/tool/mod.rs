@@ -4,6 +4,7 @@ mod definition;
 mod erased;
 mod error;
 mod execute;
+mod from_fn;
 mod output;
 
 pub use by_hand::*;
@@ -12,4 +13,5 @@ pub use definition::*;
 pub use erased::*;
 pub use error::*;
 pub use execute::*;
+pub use from_fn::*;
 pub use output::*;

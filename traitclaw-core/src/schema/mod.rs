@@ -1,0 +1,24 @@
+//! JSON Schemas at run time: rewritten for a provider by a [`Dialect`], and enforced on what the
+//! model sends back by a [`Schema`].
+//!
+//! # Other names for a field or a variant
+//!
+//! The keyword `x-aliases` lists names that are accepted but never shown to a model, as with
+//! `#[serde(alias)]`. On a property's schema it is an array of other names for that property.
+//! Beside `enum` or `const`, `x-value-aliases` is an array of other accepted values.
+
+mod check;
+mod dialect;
+mod document;
+mod json;
+mod keywords;
+mod number;
+mod problem;
+mod repair;
+mod scalar;
+mod union;
+
+pub use dialect::{Budget, Cost, Dialect, Note, NoteKind, Rewritten, SchemaError};
+pub use document::{InvalidSchema, Schema};
+pub(crate) use json::check_limits;
+pub use json::{MAX_BYTES, MAX_DEPTH, to_text};
