@@ -7,6 +7,9 @@
 // Lets the derives name this crate the same way inside and outside it.
 extern crate self as traitclaw_core;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 mod approval;
 mod content;
 mod conversation;
@@ -21,6 +24,7 @@ mod permission;
 mod registry;
 mod run;
 pub mod schema;
+mod shape;
 pub mod text;
 mod tool;
 mod usage;
@@ -40,8 +44,10 @@ pub use model::*;
 pub use permission::*;
 pub use registry::*;
 pub use run::*;
+pub use shape::Param;
 pub use tokio_util::sync::CancellationToken;
 pub use tool::*;
+pub use traitclaw_macros::{Param, Tool, tool_fn};
 pub use usage::*;
 pub use values::*;
 pub use {schemars, serde, serde_json};

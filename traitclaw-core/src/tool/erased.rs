@@ -11,7 +11,8 @@ use crate::{Access, ArgumentError, ToolContext, ToolDefinition, ToolError, ToolO
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tool",
     label = "not a tool",
-    note = "put `#[derive(Tool)]` on the type, or implement `Tool` or `SchemaTool` for it"
+    note = "put `#[derive(Tool)]` on the type, or implement `Tool` or `SchemaTool` for it",
+    note = "a tool with `#[tool(state)]` fields is registered as `Name.with(state)`, and `#[tool_fn] fn get_time` as `GetTime`"
 )]
 pub trait ErasedTool: Send + Sync + 'static {
     /// What the model and the loop know of the tool. A registry asks once.
@@ -83,5 +84,6 @@ macro_rules! forward_to_pointee {
 forward_to_pointee! {
     impl[] Box<dyn ErasedTool>;
     impl[] Box<dyn crate::Tool>;
+    impl[T: crate::__private::Derived<S>, S: Send + Sync + 'static] Box<crate::DerivedTool<T, S>>;
     impl[T: ErasedTool + ?Sized] Arc<T>;
 }

@@ -1,6 +1,7 @@
 mod by_hand;
 mod context;
 mod definition;
+pub(crate) mod derived;
 mod erased;
 mod error;
 mod execute;
@@ -10,6 +11,7 @@ mod output;
 pub use by_hand::*;
 pub use context::*;
 pub use definition::*;
+pub use derived::{DerivedTool, MissingState};
 pub use erased::*;
 pub use error::*;
 pub use execute::*;

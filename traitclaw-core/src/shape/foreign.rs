@@ -1,0 +1,140 @@
+//! Completes at run time the parts of a schema that only schemars knows.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{Schema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use super::render::Place;
+use super::writer::{Gap, Writer};
+use super::{MakeSchema, Notes, Shape, Survey};
+
+/// The whole schema of a tool's arguments.
+pub(crate) fn complete_schema(shape: &Shape) -> String {
+    complete(shape, SchemaSettings::draft2020_12())
+}
+
+/// The schema of a tool's result, where that is sure to go out as JSON.
+pub(crate) fn output_schema(shape: Option<&Shape>, make: Option<MakeSchema>) -> Option<String> {
+    let settings = SchemaSettings::draft2020_12().for_serialize();
+    let schema = match shape {
+        Some(Shape::String | Shape::Null | Shape::Any) => return None,
+        Some(shape) if !Survey::of(shape).input_only => complete(shape, settings),
+        _ => complete(&Shape::Foreign(make?), settings),
+    };
+    let root: Value = serde_json::from_str(&schema).ok()?;
+    let always_json = |schema: &Value| {
+        matches!(
+            schema["type"].as_str(),
+            Some("object" | "array" | "integer" | "number" | "boolean")
+        )
+    };
+    let branches = root["oneOf"].as_array().or(root["anyOf"].as_array());
+    (always_json(&root) || branches.is_some_and(|all| all.iter().all(always_json)))
+        .then_some(schema)
+}
+
+fn complete(shape: &Shape, settings: SchemaSettings) -> String {
+    let mut generator = settings.with(|it| it.inline_subschemas = true).into_generator();
+    let mut fills = Vec::new();
+    while let Some(gap) = first_gap(shape, &fills) {
+        fills.push(fill(gap, &mut generator).to_string());
+    }
+    let mut schema = written(&fills, |out| out.root(shape));
+    // Only recursive types are left as references.
+    let mut definitions = generator.take_definitions(false);
+    if !definitions.is_empty() {
+        definitions.values_mut().filter_map(|it| it.try_into().ok()).for_each(drop_rust_formats);
+        schema.pop();
+        schema += &format!(r#","$defs":{}}}"#, Value::Object(definitions));
+    }
+    schema
+}
+
+fn first_gap(shape: &Shape, fills: &[String]) -> Option<Gap> {
+    let mut out = Writer::new(&mut [], fills);
+    out.root(shape);
+    out.unfilled
+}
+
+fn written(fills: &[String], write: impl Fn(&mut Writer<'_>)) -> String {
+    let mut counter = Writer::new(&mut [], fills);
+    write(&mut counter);
+    let mut bytes = vec![0; counter.survey.len];
+    write(&mut Writer::new(&mut bytes, fills));
+    super::text(&bytes).to_owned()
+}
+
+fn fill(gap: Gap, generator: &mut SchemaGenerator) -> Value {
+    let mut schema = (gap.make)(generator);
+    drop_rust_formats(&mut schema);
+    let mut keywords = std::mem::take(schema.ensure_object());
+    if gap.flattened {
+        allow_other_properties(&mut keywords);
+    }
+    if gap.nullable && !allows_null(&keywords) {
+        keywords = Map::from_iter([("anyOf".into(), json!([keywords, { "type": "null" }]))]);
+    }
+    add_notes(&mut keywords, &gap.notes);
+    keywords.into()
+}
+
+fn allows_null(keywords: &Map<String, Value>) -> bool {
+    let list = |keyword| keywords.get(keyword).and_then(Value::as_array).into_iter().flatten();
+    list("type").any(|kind| kind == "null") || list("anyOf").any(|it| it["type"] == "null")
+}
+
+fn allow_other_properties(keywords: &mut Map<String, Value>) {
+    keywords.retain(|keyword, value| {
+        !matches!(keyword.as_str(), "additionalProperties" | "unevaluatedProperties")
+            || *value != false
+    });
+    for union in ["oneOf", "anyOf"] {
+        let branches = keywords.get_mut(union).and_then(Value::as_array_mut).into_iter().flatten();
+        branches.filter_map(Value::as_object_mut).for_each(allow_other_properties);
+    }
+}
+
+fn add_notes(keywords: &mut Map<String, Value>, notes: &Notes) {
+    let kinds = keywords.get("type").cloned().unwrap_or_default();
+    let shape = match kinds.as_str().or(kinds[0].as_str()) {
+        Some("string") => &Shape::String,
+        Some("array") => &Shape::List(&Shape::Any),
+        _ => &Shape::Any,
+    };
+    let text = written(&[], |out| out.schema(shape, notes, Place::PLAIN));
+    let mut added: Map<String, Value> = serde_json::from_str(&text).unwrap_or_default();
+    added.retain(|keyword, _| !matches!(keyword.as_str(), "type" | "items"));
+    for (keyword, value) in added {
+        let Some(own) = keywords.get(&keyword) else {
+            keywords.insert(keyword, value);
+            continue;
+        };
+        if keyword == "pattern" {
+            if let Value::Array(all) = keywords.entry("allOf").or_insert(json!([])) {
+                all.push(json!({ "pattern": value }));
+            }
+        } else if !(keyword.starts_with("min") && own.as_f64() > value.as_f64()
+            || keyword.starts_with("max") && own.as_f64() < value.as_f64())
+        {
+            keywords.insert(keyword, value);
+        }
+    }
+    if let Some(notes) = notes.items {
+        let items = keywords.entry("items").or_insert(true.into());
+        if let Ok(items) = <&mut Schema>::try_from(items) {
+            add_notes(items.ensure_object(), notes);
+        }
+    }
+}
+
+/// Formats such as `uint32` are schemars' own, and strict validators refuse them.
+fn drop_rust_formats(schema: &mut Schema) {
+    RecursiveTransform(|schema: &mut Schema| {
+        let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
+        if ["int", "uint", "float", "double"].contains(&format.trim_end_matches(char::is_numeric)) {
+            schema.remove("format");
+        }
+    })
+    .transform(schema);
+}

@@ -1,0 +1,251 @@
+//! Writes a shape as JSON Schema, draft 2020-12, with no references.
+
+use super::writer::{Gap, Writer};
+use super::{Doc, Notes, Number, Shape};
+
+/// What the shapes around a shape ask of it.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    pub(super) nullable: bool,
+    /// It shares its object with other properties, so it cannot forbid them.
+    pub(super) flattened: bool,
+    pub(super) root: bool,
+}
+
+impl Place {
+    pub(super) const PLAIN: Self = Self { nullable: false, flattened: false, root: false };
+}
+
+impl Writer<'_> {
+    pub(super) const fn root(&mut self, shape: &Shape) {
+        self.schema(shape, &Notes::NONE, Place { root: true, ..Place::PLAIN });
+    }
+
+    pub(super) const fn plain(&mut self, shape: &Shape) {
+        self.schema(shape, &Notes::NONE, Place::PLAIN);
+    }
+
+    pub(super) const fn schema(&mut self, shape: &Shape, notes: &Notes, place: Place) {
+        match shape {
+            Shape::Optional(inner) => self.schema(inner, notes, Place { nullable: true, ..place }),
+            Shape::Newtype(inner) => self.schema(inner, notes, place),
+            Shape::InputOnly(inner) => {
+                self.survey.input_only = true;
+                self.schema(inner, notes, place);
+            }
+            Shape::Unchecked(inner) => {
+                self.survey.needs_validation = true;
+                self.schema(inner, notes, place);
+            }
+            Shape::Noted(inner, own) if notes.collides_with(own) => {
+                self.open(b'{');
+                self.member(r#""allOf":["#);
+                self.schema(inner, notes, place);
+                self.byte(b',');
+                self.schema(inner, own, place);
+                self.byte(b']');
+                self.close(b'}');
+            }
+            Shape::Noted(inner, own) => self.schema(inner, &notes.over(own), place),
+            _ => {
+                if let Shape::Foreign(make) = *shape {
+                    let Place { nullable, flattened, .. } = place;
+                    if self.fill(Gap { make, notes: *notes, nullable, flattened }) {
+                        return;
+                    }
+                }
+                self.open(b'{');
+                self.keywords(shape, notes, place);
+                self.close(b'}');
+            }
+        }
+    }
+
+    const fn keywords(&mut self, shape: &Shape, notes: &Notes, place: Place) {
+        match shape {
+            Shape::Null => self.member(r#""type":"null""#),
+            Shape::Boolean => self.kind(r#""boolean""#, place),
+            Shape::Integer(..) => self.kind(r#""integer""#, place),
+            Shape::Float => self.kind(r#""number""#, place),
+            Shape::String | Shape::Names { .. } => self.kind(r#""string""#, place),
+            Shape::List(_) | Shape::Tuple(_) => self.kind(r#""array""#, place),
+            Shape::Map(..) | Shape::Object(_) => self.kind(r#""object""#, place),
+            Shape::Union(branches) if all_objects(branches) => self.kind(r#""object""#, place),
+            Shape::Foreign(_) => self.member(r#""$comment":"completed at run time""#),
+            _ => {}
+        }
+        self.description(shape, notes);
+        match shape {
+            Shape::Integer(least, most) if !notes.constrain() => self.range(*least, *most),
+            Shape::Integer(least, most) => {
+                self.range(Number::greater(notes.min, *least), Number::lesser(notes.max, *most));
+            }
+            Shape::Names { list, aliases, .. } => {
+                self.survey.nested = true;
+                self.member(r#""enum":["#);
+                self.push(list);
+                self.push(if place.nullable { ",null]" } else { "]" });
+                if !aliases.is_empty() {
+                    self.list(r#""x-value-aliases":["#, aliases);
+                }
+            }
+            Shape::List(item) => {
+                self.member(r#""items":"#);
+                match notes.items {
+                    Some(notes) => self.schema(item, notes, Place::PLAIN),
+                    None => self.plain(item),
+                }
+            }
+            Shape::Tuple(items) => {
+                self.member(r#""prefixItems":"#);
+                self.schemas(items, Place::PLAIN);
+                self.length(shape, &Notes::of_length(items.len()));
+            }
+            Shape::Map(key, value) => self.entries(key, value, !place.flattened),
+            Shape::Object(object) => self.object(object, place),
+            Shape::Union(branches) => {
+                // Serde takes a tagged enum in more forms than its schema does.
+                self.survey.needs_validation = true;
+                self.member(r#""anyOf":"#);
+                self.schemas(branches, Place { root: false, ..place });
+            }
+            _ => {}
+        }
+        if notes.constrain() {
+            self.constraints(shape, notes);
+        }
+        if let Some(format) = notes.format {
+            self.string(r#""format":""#, format);
+        }
+        if let Some(examples) = notes.examples {
+            self.list(r#""examples":["#, examples);
+        }
+    }
+
+    const fn kind(&mut self, name: &str, place: Place) {
+        self.member(if place.nullable { r#""type":["# } else { r#""type":"# });
+        self.push(name);
+        if place.nullable {
+            self.push(r#","null"]"#);
+        }
+    }
+
+    const fn description(&mut self, shape: &Shape, notes: &Notes) {
+        let legend = match shape {
+            Shape::Names { legend, .. } if !legend.is_empty() => Some(*legend),
+            _ => None,
+        };
+        if let (None, None) = (notes.doc, legend) {
+            return;
+        }
+        self.member(r#""description":""#);
+        match notes.doc {
+            Some(Doc::Escaped(doc)) => self.push(doc),
+            Some(Doc::Raw(doc)) => self.escaped(doc),
+            None => {}
+        }
+        if let Some(legend) = legend {
+            if notes.doc.is_some() {
+                self.push(r"\n");
+            }
+            self.push(legend);
+        }
+        self.byte(b'"');
+    }
+
+    const fn schemas(&mut self, mut shapes: &[&Shape], place: Place) {
+        self.open(b'[');
+        while let [shape, rest @ ..] = shapes {
+            self.next();
+            self.schema(shape, &Notes::NONE, Place { nullable: false, ..place });
+            shapes = rest;
+        }
+        if place.nullable {
+            self.member(r#"{"type":"null"}"#);
+        }
+        self.close(b']');
+    }
+
+    pub(super) const fn entries(&mut self, key: &Shape, value: &Shape, alone: bool) {
+        match key.bare() {
+            _ if !alone || matches!(key, Shape::String) => {}
+            Shape::Integer(least, _) => {
+                let signed = !matches!(least, Some(least) if !least.is_negative());
+                self.member(r#""propertyNames":{"pattern":"^(0|"#);
+                self.push(if signed { r#"-?[1-9][0-9]*)$"}"# } else { r#"[1-9][0-9]*)$"}"# });
+            }
+            Shape::Boolean => self.member(r#""propertyNames":{"enum":["true","false"]}"#),
+            Shape::String | Shape::Names { .. } | Shape::Foreign(_) => {
+                self.member(r#""propertyNames":"#);
+                self.plain(key);
+            }
+            _ => panic!("a map's keys must be strings or integers; use a list of structs instead"),
+        }
+        self.member(r#""additionalProperties":"#);
+        self.plain(value);
+    }
+
+    const fn constraints(&mut self, shape: &Shape, notes: &Notes) {
+        self.survey.needs_validation = true;
+        if !matches!(shape, Shape::Integer(..)) {
+            self.range(notes.min, notes.max);
+        }
+        if shape.is_unknown() {
+            self.length(&Shape::String, notes);
+            self.length(&Shape::List(&Shape::Any), notes);
+            self.length(&Shape::Map(&Shape::Any, &Shape::Any), notes);
+        } else {
+            self.length(shape, notes);
+        }
+        if let Some(pattern) = notes.pattern {
+            self.string(r#""pattern":""#, pattern);
+        }
+        if notes.unique {
+            self.member(r#""uniqueItems":true"#);
+        }
+    }
+
+    const fn range(&mut self, min: Option<Number>, max: Option<Number>) {
+        self.bound(r#""minimum":"#, min);
+        self.bound(r#""maximum":"#, max);
+    }
+
+    const fn length(&mut self, shape: &Shape, notes: &Notes) {
+        let (min, max) = match shape {
+            Shape::List(_) | Shape::Tuple(_) => (r#""minItems":"#, r#""maxItems":"#),
+            Shape::Map(..) => (r#""minProperties":"#, r#""maxProperties":"#),
+            _ => (r#""minLength":"#, r#""maxLength":"#),
+        };
+        self.bound(min, notes.min_length);
+        self.bound(max, notes.max_length);
+    }
+
+    const fn bound(&mut self, keyword: &str, bound: Option<Number>) {
+        if let Some(bound) = bound {
+            self.member(keyword);
+            bound.write(self);
+        }
+    }
+
+    pub(super) const fn list(&mut self, opening: &str, items: &str) {
+        self.member(opening);
+        self.push(items);
+        self.byte(b']');
+    }
+
+    const fn string(&mut self, opening: &str, escaped: &str) {
+        self.member(opening);
+        self.push(escaped);
+        self.byte(b'"');
+    }
+}
+
+const fn all_objects(shapes: &[&Shape]) -> bool {
+    match shapes {
+        [] => true,
+        [shape, rest @ ..] => {
+            matches!(shape, Shape::Object(_) | Shape::Noted(Shape::Object(_), _))
+                && all_objects(rest)
+        }
+    }
+}
