@@ -1,1 +1,29 @@
-//! The MCP client and server of TraitClaw.
+//! The Model Context Protocol for TraitClaw, in both directions.
+//!
+//! [`McpServer`] connects to someone's server and [`McpToolRegistry`] gives its tools to an agent:
+//!
+//! ```no_run
+//! # async fn connect() -> Result<(), traitclaw_mcp::McpError> {
+//! let server = traitclaw_mcp::McpServer::stdio("npx", &["-y", "some-server", "."]).await?;
+//! let tools = traitclaw_mcp::McpToolRegistry::from_server(server).await?;
+//! # Ok(()) }
+//! ```
+//!
+//! [`McpServers`] starts many from their settings. [`ToolServer`] serves your own tools and agents.
+
+mod answer;
+mod client;
+mod config;
+mod error;
+
+pub use answer::Answer;
+pub use client::*;
+pub use config::{OAuthConfig, ServerConfig, parse_servers, read_servers};
+pub use error::McpError;
+#[cfg(feature = "oauth-jwt")]
+pub use rmcp::transport::JwtSigningAlgorithm;
+
+/// Locks past poison: none of these locks guards anything that a panic could leave half done.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
