@@ -65,7 +65,8 @@ fn hide_in_url(mut url: &str, clean: &mut String) {
     }
 }
 
-fn names_a_secret(name: &str) -> bool {
+/// Whether a parameter or flag of this name is likely to hold a credential.
+pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["key", "token", "secret", "pass", "pwd", "sig", "auth", "credential"]
         .iter()

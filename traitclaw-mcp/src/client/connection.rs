@@ -32,9 +32,10 @@ struct State {
 impl Connection {
     pub(super) async fn open(mut target: Target, options: Options) -> Result<Arc<Self>, McpError> {
         let authorizer = match &mut target {
-            Target::Address(address) => {
-                address.oauth.take().map(|oauth| Authorizer::new(oauth, &options.name, &address.url))
-            }
+            Target::Address(address) => address
+                .oauth
+                .take()
+                .map(|oauth| Authorizer::new(oauth, &options.name, &address.url)),
             Target::Program(_) => None,
         };
         let connection = Arc::new(Self {

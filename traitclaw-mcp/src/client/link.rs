@@ -7,8 +7,8 @@ use std::time::Duration;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ProtocolVersion, ServerCapabilities, SubscriptionFilter};
 use rmcp::service::{
-    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService,
-    Subscription,
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt,
+    RunningService, Subscription,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -83,9 +83,11 @@ impl<'a> Attempt<'a> {
         let (process, stdout, stdin) =
             Process::spawn(program, self.output.clone()).map_err(|error| {
                 NoLink::Other(self.failure(&match error.kind() {
-std::io::ErrorKind::NotFound => "the command was not found; install it, or give its full path".into(),
-_ => explain(&error),
-}))
+                    std::io::ErrorKind::NotFound => {
+                        "the command was not found; install it, or give its full path".into()
+                    }
+                    _ => explain(&error),
+                }))
             })?;
         // A server that cannot start often says why on standard output.
         let (output, starting) = (self.output.clone(), CancellationToken::new());
@@ -95,7 +97,8 @@ _ => explain(&error),
                 output.record(bytes);
             }
         });
-        let transport = AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
+        let transport =
+            AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
         match self.shake_hands(transport).await {
             Ok(service) => Ok((service, Some(process))),
             Err(error) => {
@@ -118,7 +121,8 @@ _ => explain(&error),
         let config = transport_config(address).map_err(|reason| {
             NoLink::Other(McpError::Config { server: self.connection.name(), reason })
         })?;
-        let client = http_client().map_err(|error| NoLink::Other(self.failure(&explain(&error))))?;
+        let client =
+            http_client().map_err(|error| NoLink::Other(self.failure(&explain(&error))))?;
         let shaken = match &self.connection.authorizer {
             Some(authorizer) => {
                 let client = authorizer.client(client).await.map_err(NoLink::Other)?;
@@ -138,9 +142,10 @@ _ => explain(&error),
     ) -> Result<Service, Option<Box<ClientInitializeError>>> {
         let (version, lifecycle) = match self.revision.map(Revision::on_wire) {
             Some(version) if version.has_initialize() => (version, ClientLifecycleMode::Initialize),
-            Some(version) => {
-                (version.clone(), ClientLifecycleMode::Discover { preferred_versions: vec![version] })
-            }
+            Some(version) => (
+                version.clone(),
+                ClientLifecycleMode::Discover { preferred_versions: vec![version] },
+            ),
             None => (
                 ProtocolVersion::LATEST_WITH_INITIALIZE,
                 ClientLifecycleMode::Auto {
@@ -152,8 +157,12 @@ _ => explain(&error),
         let options = self.connection.options.clone();
         let limit = options.startup_timeout;
         let responder = Responder { options, traffic: self.traffic.clone(), version };
-        let shaking = responder.serve_with_lifecycle(Tap(transport, self.traffic.clone()), lifecycle);
-        timeout(limit, Box::pin(shaking)).await.map_err(|_| None)?.map_err(|error| Some(error.into()))
+        let shaking =
+            responder.serve_with_lifecycle(Tap(transport, self.traffic.clone()), lifecycle);
+        timeout(limit, Box::pin(shaking))
+            .await
+            .map_err(|_| None)?
+            .map_err(|error| Some(error.into()))
     }
 
     fn no_handshake(&self, error: Option<&ClientInitializeError>) -> NoLink {
@@ -254,7 +263,8 @@ async fn listen(
 }
 
 fn transport_config(address: &Address) -> Result<StreamableHttpClientTransportConfig, String> {
-    if !reqwest::Url::parse(&address.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+    if !reqwest::Url::parse(&address.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
+    {
         return Err("its `url` must be a whole URL that starts with http:// or https://".into());
     }
     let mut headers = HashMap::new();
@@ -279,7 +289,11 @@ fn http_client() -> reqwest::Result<reqwest::Client> {
     let redirects = reqwest::redirect::Policy::custom(|hop| {
         let same_origin = hop.previous().iter().all(|url| url.origin() == hop.url().origin());
         let keeps_body = matches!(hop.status().as_u16(), 307 | 308);
-        if same_origin && keeps_body && hop.previous().len() < 5 { hop.follow() } else { hop.stop() }
+        if same_origin && keeps_body && hop.previous().len() < 5 {
+            hop.follow()
+        } else {
+            hop.stop()
+        }
     });
     // A kept connection that the server has just closed would leave a call's fate unknown.
     reqwest::Client::builder().redirect(redirects).pool_max_idle_per_host(0).build()

@@ -65,7 +65,8 @@ impl McpServer {
         name: &str,
         arguments: &[(&str, &str)],
     ) -> Result<Vec<Message>, McpError> {
-        let arguments = arguments.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let arguments =
+            arguments.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let params = GetPromptRequestParams::new(name).with_arguments(arguments);
         let ServerResult::GetPromptResult(prompt) =
             self.0.query(GetPromptRequest::new(params).into()).await?

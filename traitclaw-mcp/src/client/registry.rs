@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all, try_join_all};
 use tokio::sync::watch;
+use traitclaw_core::schema::Dialect;
 use traitclaw_core::{RegisteredTool, RegistryError, ToolRegistry, ToolSet, resolve_tool_name};
 
 use super::listing::Listing;
@@ -126,12 +127,16 @@ impl McpToolRegistry {
         state.names.give(wanted.collect());
         let remote = listed().filter_map(|(origin, tool)| {
             let (connection, name) = (servers[origin.0].0.clone(), state.names.of(&origin)?.into());
-            Some(RegisteredTool::new(RemoteTool { connection, name, listed: tool.clone() }))
+            let tool = RegisteredTool::new(RemoteTool { connection, name, listed: tool.clone() });
+            // One schema that cannot be sent would fail every request to the model.
+            let sendable = Dialect::Compatible.rewrite(tool.definition());
+            sendable.inspect_err(|error| tracing::warn!(%error, "an MCP tool is left out")).ok()?;
+            Some(tool)
         });
         let with_resources =
             servers.iter().zip(listings).filter(|(_, listing)| listing.has_resources);
-        let all =
-            remote.chain(resource_tools(with_resources.map(|(server, _)| server.clone()).collect()));
+        let all = remote
+            .chain(resource_tools(with_resources.map(|(server, _)| server.clone()).collect()));
         all.map(|tool| {
             let enabled = state.enabled.get(tool.name()) != Some(&false);
             match state.timeouts.get(tool.name()) {

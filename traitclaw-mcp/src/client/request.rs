@@ -42,9 +42,9 @@ impl Connection {
         cx: Option<&ToolContext>,
     ) -> Result<ServerResult, McpError> {
         let (mut sign_ins, mut rounds) = (0, 0);
-        let limit = cx.is_none().then(|| {
-            self.options.timeout.unwrap_or_default().max(self.options.startup_timeout)
-        });
+        let limit = cx
+            .is_none()
+            .then(|| self.options.timeout.unwrap_or_default().max(self.options.startup_timeout));
         loop {
             let link = self.link().await?;
             let generation = self.credentials_generation();
@@ -88,7 +88,9 @@ impl Connection {
                     return Err(self.failed(&format!("{message} (error {})", code.0)));
                 }
                 ServiceError::ResponseTooLarge { max_line_length: limit } => {
-                    return Err(self.failed(&format!("its answer is over the limit of {limit} bytes")));
+                    return Err(
+                        self.failed(&format!("its answer is over the limit of {limit} bytes"))
+                    );
                 }
                 other => return Err(self.failed(&explain(other))),
             };
@@ -156,8 +158,11 @@ async fn send(
     }
     let options = limit.map(PeerRequestOptions::with_timeout).unwrap_or_default();
     let handle = link.service.send_cancellable_request(request, options).await?;
-    let mut flight =
-        InFlight { link, token: handle.progress_token.clone(), unanswered: Some(handle.id.clone()) };
+    let mut flight = InFlight {
+        link,
+        token: handle.progress_token.clone(),
+        unanswered: Some(handle.id.clone()),
+    };
     let result = handle.await_response().await;
     flight.unanswered = None;
     result

@@ -66,7 +66,10 @@ impl McpServer {
 
     /// The revision of the specification that was agreed on, such as `2025-11-25`.
     pub fn revision(&self) -> String {
-        lock(&self.0.info).as_ref().map(|info| info.protocol_version.to_string()).unwrap_or_default()
+        lock(&self.0.info)
+            .as_ref()
+            .map(|info| info.protocol_version.to_string())
+            .unwrap_or_default()
     }
 
     /// What the server says of how to use it. It reaches the model only if you pass it on.

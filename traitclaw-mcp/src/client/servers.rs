@@ -93,7 +93,8 @@ impl McpServers {
         let server = match config.transport().map_err(wrong)? {
             Transport::Stdio(command) => {
                 let mut builder = McpServer::command(command).args(&config.args);
-                builder = config.env.iter().fold(builder, |all, (name, value)| all.env(name, value));
+                builder =
+                    config.env.iter().fold(builder, |all, (name, value)| all.env(name, value));
                 builder = config.cwd.iter().fold(builder, |builder, folder| builder.cwd(folder));
                 builder.options = options;
                 builder.connect().await?

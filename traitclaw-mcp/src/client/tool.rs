@@ -7,7 +7,7 @@ use rmcp::model::{CallToolRequest, CallToolRequestParams, JsonObject, ServerResu
 use serde_json::json;
 use traitclaw_core::{
     Access, ArgumentError, Content, ErasedTool, Permission, PreparedCall, ToolContext,
-    ToolDefinition, ToolError, ToolOutput, ToolPolicy,
+    ToolDefinition, ToolError, ToolOutput, ToolPolicy, schema,
 };
 
 use super::connection::Connection;
@@ -36,7 +36,8 @@ impl RemoteTool {
     async fn call(&self, arguments: JsonObject, cx: ToolContext) -> Result<ToolOutput, ToolError> {
         let params = CallToolRequestParams::new(self.listed.name.clone()).with_arguments(arguments);
         let repeat = if self.policy().idempotent { Repeat::Harmless } else { Repeat::Never };
-        let answer = self.connection.request(CallToolRequest::new(params).into(), repeat, Some(&cx));
+        let answer =
+            self.connection.request(CallToolRequest::new(params).into(), repeat, Some(&cx));
         match answer.await {
             Ok(ServerResult::CallToolResult(result)) => {
                 let failed = result.is_error == Some(true);
@@ -68,7 +69,7 @@ impl ErasedTool for RemoteTool {
     fn definition(&self) -> ToolDefinition {
         let Tool { description, title, input_schema, .. } = &self.listed;
         let description = description.as_deref().or(title.as_deref()).unwrap_or_default();
-        let schema = json!(input_schema).to_string();
+        let schema = schema::to_text(&json!(input_schema));
         let mut definition = ToolDefinition::new(self.name.clone(), description.to_owned(), schema);
         definition.policy = self.policy();
         definition

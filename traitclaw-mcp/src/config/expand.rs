@@ -4,12 +4,17 @@ use super::ServerConfig;
 
 impl ServerConfig {
     /// These settings with each variable filled in.
-    pub(crate) fn expanded(&self, look_up: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+    pub(crate) fn expanded(
+        &self,
+        look_up: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, String> {
         let mut config = self.clone();
         let oauth = config.oauth.iter_mut();
         let texts = (config.command.iter_mut().chain(&mut config.url).chain(&mut config.args))
             .chain(config.env.values_mut().chain(config.headers.values_mut()))
-            .chain(oauth.flat_map(|oauth| oauth.client_id.iter_mut().chain(&mut oauth.client_secret)));
+            .chain(
+                oauth.flat_map(|oauth| oauth.client_id.iter_mut().chain(&mut oauth.client_secret)),
+            );
         for text in texts {
             *text = expand(text, &look_up)?;
         }

@@ -108,7 +108,9 @@ impl ServerConfig {
             (Some(command), None) if !for_http => Ok(Transport::Stdio(command)),
             (None, Some(url)) if !for_stdio => Ok(Transport::Http(url)),
             (Some(_), None) => Err("`headers` and `oauth` go with a `url`, not a `command`".into()),
-            (None, Some(_)) => Err("`args`, `env` and `cwd` go with a `command`, not a `url`".into()),
+            (None, Some(_)) => {
+                Err("`args`, `env` and `cwd` go with a `command`, not a `url`".into())
+            }
             (Some(_), Some(_)) => Err("it has both a `command` and a `url`; keep one".into()),
             (None, None) => Err("it needs a `command` or a `url`".into()),
         }

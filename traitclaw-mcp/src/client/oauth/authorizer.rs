@@ -131,7 +131,8 @@ impl Authorizer {
         let mut manager = self.manager().await?;
         let metadata = manager.resolve_metadata_from_challenge(challenge).await?.metadata;
         manager.set_metadata(metadata.clone());
-        let wanted = WWWAuthenticateParams::parse(challenge.unwrap_or_default(), &Url::parse(&self.url)?);
+        let wanted =
+            WWWAuthenticateParams::parse(challenge.unwrap_or_default(), &Url::parse(&self.url)?);
         if self.settings.scopes.is_empty() || wanted.is_insufficient_scope() {
             scopes.extend(self.store.load().await?.into_iter().flat_map(|had| had.granted_scopes));
             scopes.extend(match &wanted.scope {
@@ -185,8 +186,9 @@ impl Authorizer {
         redirect_uri: &str,
         scopes: Vec<String>,
     ) -> Result<AuthorizationSession, AuthError> {
-        let mut request =
-            AuthorizationRequest::new(redirect_uri).with_client_name("TraitClaw").with_scopes(scopes);
+        let mut request = AuthorizationRequest::new(redirect_uri)
+            .with_client_name("TraitClaw")
+            .with_scopes(scopes);
         request.client_id = self.settings.client_id.clone();
         request.client_secret = self.settings.client_secret.clone();
         request.client_metadata_url = self.settings.metadata_url.clone();

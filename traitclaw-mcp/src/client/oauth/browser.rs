@@ -33,8 +33,9 @@ impl Callback {
             "You can close this page and go back to the program."
         };
         let done = CancellationToken::new().drop_guard();
-        let serving = axum::serve(self.listener, axum::Router::new().route("/callback", get(receive)))
-            .with_graceful_shutdown(done.token().clone().cancelled_owned());
+        let serving =
+            axum::serve(self.listener, axum::Router::new().route("/callback", get(receive)))
+                .with_graceful_shutdown(done.token().clone().cancelled_owned());
         tokio::spawn(serving.into_future());
         let ours = async {
             loop {

@@ -1,0 +1,177 @@
+//! One `tools/call` on its way through the gate.
+//!
+//! Before 2026-07-28 a server asks its questions while the request is open. From then on it ends
+//! the request with them, and the client sends it again with the answers. Here the call is parked
+//! in between, so that a tool never runs twice and never sees the difference.
+
+#![expect(deprecated, reason = "logging is deprecated, and part of every revision so far")]
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use rmcp::model::{
+    InputRequest, InputRequests, InputResponses, LoggingLevel, LoggingMessageNotificationParam,
+    ProgressNotificationParam, ServerRequest,
+};
+use rmcp::service::RequestContext;
+use rmcp::{RoleServer, ServiceError};
+use serde_json::json;
+use tokio::sync::mpsc;
+use traitclaw_core::{CancellationToken, Event, Gate, Progress, ToolCall, ToolResult, ToolSet};
+
+use super::caller::{Abilities, Caller, Outgoing, Question};
+
+/// How long a user has to answer.
+pub(super) const PATIENCE: Duration = Duration::from_secs(600);
+
+pub(super) struct Call {
+    /// The tool and arguments, which each round must repeat.
+    pub(super) asked: (String, String),
+    work: BoxFuture<'static, ToolResult>,
+    inbox: mpsc::UnboundedReceiver<Outgoing>,
+    cancellation: CancellationToken,
+    unanswered: BTreeMap<String, Question>,
+    progress: Option<f64>,
+}
+
+/// How the client is to be spoken to during one request.
+pub(super) struct Round<'a> {
+    pub(super) request: &'a RequestContext<RoleServer>,
+    /// Whether it can be asked while the request is open.
+    pub(super) has_session: bool,
+    pub(super) wants_logs: bool,
+}
+
+impl Call {
+    pub(super) fn new(
+        mut gate: Gate,
+        tools: ToolSet,
+        call: ToolCall,
+        can: Abilities,
+        wants_progress: bool,
+    ) -> Self {
+        let (outbox, inbox) = mpsc::unbounded_channel();
+        if wants_progress {
+            let outbox = outbox.clone();
+            gate.listener = Some(Arc::new(move |event| {
+                if let Some(progress) = progress_in(event, false) {
+                    drop(outbox.send(Outgoing::Progress(progress)));
+                }
+            }));
+        }
+        let (caller, cancellation) = (Caller { outbox, can }, CancellationToken::new());
+        gate.values.insert(caller.clone());
+        gate.approver = Some(Arc::new(caller));
+        gate.cancellation = Some(cancellation.clone());
+        let asked = (call.name.clone(), call.arguments.clone());
+        let work = Box::pin(async move { Arc::new(gate).call_now(&tools, call).await });
+        Self { asked, work, inbox, cancellation, unanswered: BTreeMap::new(), progress: None }
+    }
+
+    /// Hands the tool the answers that a later round has brought.
+    pub(super) fn answer(&mut self, answers: InputResponses) {
+        for (name, answer) in answers {
+            if let Some(question) = self.unanswered.remove(&name) {
+                drop(question.reply.send(Ok(answer)));
+            }
+        }
+    }
+
+    /// Runs until there is a result, or questions that this request cannot carry.
+    pub(super) async fn advance(&mut self, round: Round<'_>) -> Result<ToolResult, InputRequests> {
+        loop {
+            let outgoing = tokio::select! {
+                biased;
+                result = &mut self.work => {
+                    while let Ok(outgoing) = self.inbox.try_recv() {
+                        if !matches!(outgoing, Outgoing::Ask(_)) {
+                            Box::pin(self.deliver(outgoing, &round)).await;
+                        }
+                    }
+                    return Ok(result);
+                }
+                () = round.request.ct.cancelled(), if !self.cancellation.is_cancelled() => {
+                    self.cancellation.cancel();
+                    continue;
+                }
+                Some(outgoing) = self.inbox.recv() => outgoing,
+                () = std::future::ready(()), if !self.unanswered.is_empty() => {
+                    let questions = self.unanswered.iter();
+                    return Err(questions.map(|(name, q)| (name.clone(), q.request.clone())).collect());
+                }
+            };
+            Box::pin(self.deliver(outgoing, &round)).await;
+        }
+    }
+
+    async fn deliver(&mut self, outgoing: Outgoing, round: &Round<'_>) {
+        let RequestContext { peer, meta, .. } = round.request;
+        match outgoing {
+            Outgoing::Progress(progress) => {
+                let Some(token) = meta.get_progress_token() else { return };
+                // The protocol wants a number that grows with each notification.
+                let done = match (progress.done.filter(|done| done.is_finite()), self.progress) {
+                    (Some(done), last) if last.is_none_or(|last| done > last) => done,
+                    (_, Some(last)) if progress.total.is_some() => last.next_up(),
+                    (_, last) => last.unwrap_or_default() + 1.0,
+                };
+                self.progress = Some(done);
+                let mut params = ProgressNotificationParam::new(token, done);
+                params.total = progress.total.filter(|total| total.is_finite());
+                params.message = Some(progress.message).filter(|message| !message.is_empty());
+                drop(peer.notify_progress(params).await);
+            }
+            Outgoing::Log(line) if round.wants_logs => {
+                let params = LoggingMessageNotificationParam::new(LoggingLevel::Info, line.into());
+                drop(peer.notify_logging_message(params).await);
+            }
+            Outgoing::Log(_) => {}
+            Outgoing::Ask(question) if round.has_session => ask_now(*question, round.request).await,
+            Outgoing::Ask(question) => {
+                let mut name = question.name.clone();
+                while self.unanswered.contains_key(&name) {
+                    name.push('_');
+                }
+                self.unanswered.insert(name, *question);
+            }
+        }
+    }
+}
+
+/// Sends the question from the request's own task, so that rmcp puts it on that request's stream.
+async fn ask_now(question: Question, context: &RequestContext<RoleServer>) {
+    let Question { request, mut reply, .. } = question;
+    let request = match request {
+        InputRequest::Elicitation(request) => ServerRequest::ElicitRequest(request),
+        InputRequest::CreateMessage(request) => ServerRequest::CreateMessageRequest(request),
+        InputRequest::ListRoots(request) => ServerRequest::ListRootsRequest(request),
+        _ => return,
+    };
+    let mut asked = match context.peer.send_cancellable_request(request, Default::default()).await {
+        Ok(asked) => asked,
+        Err(error) => return drop(reply.send(Err(error.to_string()))),
+    };
+    tokio::spawn(async move {
+        tokio::select! {
+            answer = &mut asked.rx => {
+                let answer = answer.unwrap_or(Err(ServiceError::TransportClosed));
+                drop(reply.send(answer.map(|answer| json!(answer)).map_err(|e| e.to_string())));
+            }
+            _ = tokio::time::timeout(PATIENCE, reply.closed()) => drop(asked.cancel(None).await),
+        }
+    });
+}
+
+/// A tool's own progress, and the steps of an agent that is served as a tool.
+fn progress_in(event: Event, nested: bool) -> Option<Box<Progress>> {
+    match event {
+        Event::ToolProgress { progress, .. } if !nested => Some(progress),
+        Event::ToolStarted(call) if nested => {
+            Some(Box::new(format!("Calling {}", call.name).into()))
+        }
+        Event::Nested { event, .. } => progress_in(*event, true),
+        _ => None,
+    }
+}
