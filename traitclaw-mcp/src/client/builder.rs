@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use traitclaw_core::ToolAccess;
 
 use super::connection::Connection;
-use crate::{ElicitationHandler, McpError, McpServer, OAuth};
+use super::server::McpServer;
+use crate::{ElicitationHandler, McpError, OAuth};
 
 /// A revision of the MCP specification.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

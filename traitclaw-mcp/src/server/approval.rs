@@ -7,6 +7,9 @@ use traitclaw_core::{Approver, Decision, Pending, ToolContext};
 use crate::error::printable;
 use crate::{Answer, Caller, CallerError};
 
+/// The name under which approval is asked for.
+pub(super) const QUESTION: &str = "approval";
+
 #[async_trait]
 impl Approver for Caller {
     async fn approve(&self, pending: &Pending, _: &ToolContext) -> Decision {
@@ -20,7 +23,7 @@ impl Approver for Caller {
             "default": false,
         });
         let form = json!({"type": "object", "properties": {"always": always}});
-        match self.elicit("approval", message, form).await {
+        match self.elicit(QUESTION, message, form).await {
             Ok(Answer::Accept(fields)) if fields["always"] == true => Decision::ApproveAlways,
             Ok(Answer::Accept(_)) => Decision::Approve,
             Ok(_) => Decision::deny("the user did not approve it"),

@@ -33,7 +33,11 @@ pub(super) struct Call {
     inbox: mpsc::UnboundedReceiver<Outgoing>,
     cancellation: CancellationToken,
     unanswered: BTreeMap<String, Question>,
+    /// Answers that came before their questions.
+    early: InputResponses,
     progress: Option<f64>,
+    /// A capability that the tool wanted and the client did not declare.
+    pub(super) lacks: Option<&'static str>,
 }
 
 /// How the client is to be spoken to during one request.
@@ -67,14 +71,18 @@ impl Call {
         gate.cancellation = Some(cancellation.clone());
         let asked = (call.name.clone(), call.arguments.clone());
         let work = Box::pin(async move { Arc::new(gate).call_now(&tools, call).await });
-        Self { asked, work, inbox, cancellation, unanswered: BTreeMap::new(), progress: None }
+        let (unanswered, early, progress, lacks) = Default::default();
+        Self { asked, work, inbox, cancellation, unanswered, early, progress, lacks }
     }
 
-    /// Hands the tool the answers that a later round has brought.
+    /// Hands the tool the answers that a request has brought.
     pub(super) fn answer(&mut self, answers: InputResponses) {
-        for (name, answer) in answers {
-            if let Some(question) = self.unanswered.remove(&name) {
-                drop(question.reply.send(Ok(answer)));
+        for (name, answer) in answers.into_iter().filter(|(_, answer)| answer.is_object()) {
+            match self.unanswered.remove(&name) {
+                Some(question) => drop(question.reply.send(Ok(answer))),
+                // No one can approve what they have not been shown.
+                None if name == super::approval::QUESTION => {}
+                None => drop(self.early.insert(name, answer)),
             }
         }
     }
@@ -128,8 +136,12 @@ impl Call {
                 drop(peer.notify_logging_message(params).await);
             }
             Outgoing::Log(_) => {}
+            Outgoing::Lacks(capability) => self.lacks = Some(capability),
             Outgoing::Ask(question) if round.has_session => ask_now(*question, round.request).await,
             Outgoing::Ask(question) => {
+                if let Some(answer) = self.early.remove(&question.name) {
+                    return drop(question.reply.send(Ok(answer)));
+                }
                 let mut name = question.name.clone();
                 while self.unanswered.contains_key(&name) {
                     name.push('_');

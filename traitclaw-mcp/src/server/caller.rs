@@ -64,6 +64,8 @@ pub(super) enum Outgoing {
     Progress(Box<Progress>),
     Log(String),
     Ask(Box<Question>),
+    /// The tool wanted a capability that the client did not declare.
+    Lacks(&'static str),
 }
 
 #[derive(Debug)]
@@ -82,7 +84,7 @@ impl Caller {
         message: impl Into<String>,
         form: Value,
     ) -> Result<Answer, CallerError> {
-        require(self.can.forms, "elicitation")?;
+        self.require(self.can.forms, "elicitation")?;
         let bad_form = |error: &dyn std::error::Error| CallerError::BadForm(error.to_string());
         let check =
             traitclaw_core::schema::Schema::parse(&form.to_string()).map_err(|e| bad_form(&e))?;
@@ -107,7 +109,7 @@ impl Caller {
         prompt: impl Into<String>,
         max_tokens: u32,
     ) -> Result<String, CallerError> {
-        require(self.can.sampling, "sampling")?;
+        self.require(self.can.sampling, "sampling")?;
         let params =
             CreateMessageRequestParams::new(vec![SamplingMessage::user_text(prompt)], max_tokens);
         let request = InputRequest::CreateMessage(CreateMessageRequest::new(params));
@@ -118,7 +120,7 @@ impl Caller {
 
     /// The URIs of the folders that the client works in.
     pub async fn roots(&self, name: &str) -> Result<Vec<String>, CallerError> {
-        require(self.can.roots, "roots")?;
+        self.require(self.can.roots, "roots")?;
         let request = InputRequest::ListRoots(ListRootsRequest::default());
         let result: ListRootsResult = self.ask(name, request).await?;
         Ok(result.roots.into_iter().map(|root| root.uri).collect())
@@ -142,8 +144,12 @@ impl Caller {
         let parsed = answer.and_then(|value| T::deserialize(value).map_err(|e| e.to_string()));
         parsed.map_err(CallerError::NoAnswer)
     }
-}
 
-fn require(declared: bool, capability: &'static str) -> Result<(), CallerError> {
-    declared.then_some(()).ok_or(CallerError::Unsupported(capability))
+    fn require(&self, declared: bool, capability: &'static str) -> Result<(), CallerError> {
+        if !declared {
+            drop(self.outbox.send(Outgoing::Lacks(capability)));
+            return Err(CallerError::Unsupported(capability));
+        }
+        Ok(())
+    }
 }

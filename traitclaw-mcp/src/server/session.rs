@@ -14,7 +14,7 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use traitclaw_core::{Conversation, Failure, Gate, ToolCall};
@@ -131,12 +131,10 @@ impl ServerHandler for Session {
             Some(state) => {
                 let is_same =
                     |call: &Call| call.asked.0 == params.name && call.asked.1 == arguments;
-                let mut call = self.server.parked.take_if(&state, is_same).ok_or_else(|| {
+                self.server.parked.take_if(&state, is_same).ok_or_else(|| {
                     let message = "`requestState` has expired, was used, or is another call's";
                     ErrorData::invalid_params(message, None)
-                })?;
-                call.answer(params.input_responses.unwrap_or_default());
-                call
+                })?
             }
             None => {
                 let can = match handshake.as_ref().filter(|_| has_session) {
@@ -149,6 +147,7 @@ impl ServerHandler for Session {
                 Call::new(gate, self.server.current_tools().await, call, can, wants_progress)
             }
         };
+        call.answer(params.input_responses.unwrap_or_default());
         let wants_logs = match has_session {
             true => self.wants_logs.load(Relaxed),
             false => request.meta.log_level().is_some_and(shows_info),
@@ -156,6 +155,14 @@ impl ServerHandler for Session {
         match call.advance(Round { request: &request, has_session, wants_logs }).await {
             Ok(result) if result.failure == Some(Failure::UnknownTool) => {
                 Err(ErrorData::invalid_params(result.text().into_owned(), None))
+            }
+            Ok(result)
+                if result.failure == Some(Failure::Error)
+                    && !has_session
+                    && let Some(capability) = call.lacks =>
+            {
+                let needed = serde_json::from_value(json!({capability: {}})).unwrap_or_default();
+                Err(ErrorData::missing_required_client_capability(needed))
             }
             Ok(result) => Ok(convert::result(result).into()),
             Err(questions) => {

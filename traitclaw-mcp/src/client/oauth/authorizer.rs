@@ -176,8 +176,13 @@ impl Authorizer {
         };
         manager.validate_client_credentials_metadata(&credentials)?;
         manager.configure_client_credentials(&credentials)?;
-        manager.exchange_client_credentials(&credentials).await?;
-        Ok(manager)
+        // rmcp's future for this is not `Send` when it can sign with a key, so it gets a thread.
+        let runtime = tokio::runtime::Handle::current();
+        let exchange = move || {
+            runtime.block_on(manager.exchange_client_credentials(&credentials))?;
+            Ok(manager)
+        };
+        tokio::task::spawn_blocking(exchange).await?
     }
 
     async fn begin(
