@@ -1,0 +1,122 @@
+use std::sync::Arc;
+
+use serde_json::Value;
+use traitclaw_core::{Model, ModelError, text};
+
+use crate::address::{Address, setup};
+use crate::http::{Endpoint, HttpModel};
+use crate::presets::{PRESETS, Preset, Wire};
+use crate::wire::chat::Chat;
+use crate::wire::{Protocol, Target};
+use crate::{ConnectOptions, Retry, catalog};
+
+/// Fields that hold the conversation or decide how the reply is read.
+const RESERVED_FIELDS: &[&str] = &[
+    "model",
+    "messages",
+    "input",
+    "contents",
+    "system",
+    "instructions",
+    "systemInstruction",
+    "stream",
+];
+
+/// The model that `spec` names, as in `anthropic:claude-sonnet-4-6`, wrapped in [`Retry`].
+///
+/// Nothing is sent yet. It fails for an unknown provider, a bad address or a missing key.
+pub fn connect(spec: &str, options: ConnectOptions) -> Result<Arc<dyn Model>, ModelError> {
+    let (provider, name) = spec.split_once(':').unwrap_or((spec, ""));
+    let (provider, name) = (provider.trim().to_ascii_lowercase(), name.trim());
+    if provider == "local" {
+        return local(name);
+    }
+    let preset = preset(&provider)?;
+    if name.is_empty() {
+        return Err(setup(format!("name the model too, as in `{provider}:NAME`")));
+    }
+    let address = Address::find(preset, &options)?;
+    let target = target(preset, name, &address, &options)?;
+    match preset.wire {
+        Wire::Chat => over_http(Chat(target), &address, &options),
+        _ => Err(setup(format!("{provider} is not built yet"))),
+    }
+}
+
+/// The providers that [`connect`] knows.
+pub fn provider_names() -> impl Iterator<Item = &'static str> + Clone {
+    PRESETS.iter().map(|preset| preset.name).chain(cfg!(feature = "local").then_some("local"))
+}
+
+/// The environment variables that providers' keys are read from.
+pub fn key_variables() -> impl Iterator<Item = &'static str> + Clone {
+    PRESETS.iter().flat_map(|preset| preset.key_variables).copied()
+}
+
+fn preset(provider: &str) -> Result<&'static Preset, ModelError> {
+    let letters = |name: &str| name.replace(['-', '_', '.'], "");
+    PRESETS.iter().find(|preset| letters(preset.name) == letters(provider)).ok_or_else(|| {
+        let hint = match text::closest(provider, provider_names()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => format!("the providers are {}", Vec::from_iter(provider_names()).join(", ")),
+        };
+        setup(format!("{provider:?} is not a provider, as in `provider:name`; {hint}"))
+    })
+}
+
+fn target(
+    preset: &Preset,
+    name: &str,
+    address: &Address,
+    options: &ConnectOptions,
+) -> Result<Target, ModelError> {
+    let mut info = catalog::info(preset, name, address.is_usual);
+    info.context_window = options.context_window.or(info.context_window);
+    if let Some(native) = options.native_output {
+        (info.native_output, info.native_output_with_tools) = (native, native);
+    }
+    let can_search = matches!(preset.wire, Wire::Anthropic | Wire::Responses);
+    info.native_tool_search =
+        can_search && options.native_tool_search.unwrap_or(info.native_tool_search);
+
+    let mut extra_fields = options.body_fields.clone();
+    if let Some(field) = RESERVED_FIELDS.iter().find(|field| extra_fields.contains_key(**field)) {
+        return Err(setup(format!("the body field `{field}` is the agent's to write")));
+    }
+    let extra_tools = match extra_fields.remove("tools") {
+        Some(Value::Array(tools)) => tools,
+        Some(_) => return Err(setup("the body field `tools` must be an array".into())),
+        None => Vec::new(),
+    };
+    let mut quirks = preset.quirks;
+    let is_openai = address.is_usual || catalog::is_openai_reasoner(name);
+    quirks.max_completion_tokens |= preset.name == "openai-chat" && is_openai;
+    Ok(Target {
+        info,
+        origin: address.origin(),
+        quirks,
+        strict_tools: options.strict_tools,
+        prompt_caching: options.prompt_caching,
+        extra_fields,
+        extra_tools,
+    })
+}
+
+fn over_http(
+    protocol: impl Protocol,
+    address: &Address,
+    options: &ConnectOptions,
+) -> Result<Arc<dyn Model>, ModelError> {
+    let endpoint = Endpoint::new(&protocol, address, options)?;
+    Ok(Arc::new(Retry::new(HttpModel::new(protocol, endpoint)).max_retries(options.max_retries)))
+}
+
+#[cfg(not(feature = "local"))]
+fn local(_name: &str) -> Result<Arc<dyn Model>, ModelError> {
+    Err(setup("the embedded model is not compiled in: turn on the feature `local`".into()))
+}
+
+#[cfg(feature = "local")]
+fn local(name: &str) -> Result<Arc<dyn Model>, ModelError> {
+    Ok(Arc::new(crate::local::LocalModel::new(name)))
+}

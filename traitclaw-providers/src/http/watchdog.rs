@@ -1,0 +1,54 @@
+use std::error::Error;
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use tokio::time::{Instant, Sleep};
+use traitclaw_core::{ModelError, ModelErrorKind};
+
+/// Ends a wait for a provider that has gone silent.
+///
+/// One timer serves a whole request. It is moved only when it fires, not for each chunk.
+pub(super) struct Watchdog<'a> {
+    timer: Pin<&'a mut Sleep>,
+    pub(super) limit: Duration,
+}
+
+impl<'a> Watchdog<'a> {
+    pub(super) fn new(timer: Pin<&'a mut Sleep>, limit: Duration) -> Self {
+        Self { timer, limit }
+    }
+
+    pub(super) fn watch<T>(
+        &mut self,
+        mut work: Pin<&mut impl Future<Output = reqwest::Result<T>>>,
+    ) -> impl Future<Output = Result<T, ModelError>> {
+        let mut due = None;
+        poll_fn(move |cx| {
+            if let Poll::Ready(result) = work.as_mut().poll(cx) {
+                return Poll::Ready(result.map_err(|error| failed(&error)));
+            }
+            let due = *due.get_or_insert_with(|| Instant::now() + self.limit);
+            if due < self.timer.deadline() {
+                self.timer.as_mut().reset(due);
+            }
+            loop {
+                ready!(self.timer.as_mut().poll(cx));
+                if self.timer.deadline() >= due {
+                    let message = format!("nothing came for {:?} (idle_timeout)", self.limit);
+                    return Poll::Ready(Err(ModelError::new(ModelErrorKind::Connection, message)));
+                }
+                self.timer.as_mut().reset(due);
+            }
+        })
+    }
+}
+
+/// The error with its sources, since reqwest's own words name no cause.
+pub(super) fn failed(error: &reqwest::Error) -> ModelError {
+    let sources = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
+    let words: Vec<_> = sources.map(ToString::to_string).collect();
+    let kind = if error.is_builder() { ModelErrorKind::Setup } else { ModelErrorKind::Connection };
+    ModelError::new(kind, words.join(": "))
+}

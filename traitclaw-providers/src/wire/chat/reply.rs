@@ -1,0 +1,322 @@
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use traitclaw_core::{Finish, ModelError, ModelErrorKind, Part, PartKind, Reply, Usage};
+
+use super::calls::{Calls, Fragment};
+use crate::wire::json::{First, Raw, parse};
+use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
+use crate::wire::{Json, fault};
+
+/// A whole reply, or a chunk of a stream.
+#[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a, C: Deserialize<'de>"))]
+struct Envelope<'a, C> {
+    choices: Option<First<C>>,
+    usage: Option<Counts<'a>>,
+    #[serde(default)]
+    x_groq: Raw<'a>,
+    /// Perplexity's sources.
+    #[serde(default)]
+    citations: Raw<'a>,
+    #[serde(default)]
+    error: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct WholeChoice<'a> {
+    message: Option<Said<'a>>,
+    finish_reason: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct StreamedChoice<'a> {
+    index: Raw<'a>,
+    delta: Option<Said<'a>>,
+    finish_reason: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Said<'a> {
+    content: Raw<'a>,
+    tool_calls: Option<Vec<Fragment<'a>>>,
+    refusal: Raw<'a>,
+    reasoning: Raw<'a>,
+    reasoning_content: Raw<'a>,
+    reasoning_details: Raw<'a>,
+    extra_content: Raw<'a>,
+    annotations: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Counts<'a> {
+    prompt_tokens: Raw<'a>,
+    completion_tokens: Raw<'a>,
+    total_tokens: Raw<'a>,
+    cached_tokens: Raw<'a>,
+    prompt_cache_hit_tokens: Raw<'a>,
+    prompt_tokens_details: Option<Details<'a>>,
+    completion_tokens_details: Option<Details<'a>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Details<'a> {
+    cached_tokens: Raw<'a>,
+    cache_write_tokens: Raw<'a>,
+    reasoning_tokens: Raw<'a>,
+}
+
+#[derive(Default)]
+pub(crate) struct ChatReader {
+    text: String,
+    calls: Calls,
+    finish: Option<Finish>,
+    usage: Usage,
+    has_choice: bool,
+    rare: Option<Box<Rare>>,
+}
+
+/// What most replies do not have.
+#[derive(Default)]
+struct Rare {
+    refusal: String,
+    reasoning: String,
+    /// The field that the reasoning came in, and goes back in.
+    reasoning_field: Option<&'static str>,
+    details: Vec<Map<String, Value>>,
+    extra_content: Option<Value>,
+    unknown_chunks: Vec<Part>,
+    citations: Vec<Part>,
+    sources: Vec<Part>,
+}
+
+/// The reasoning came as a chunk of `content`, as Mistral sends it.
+const IN_CONTENT: &str = "content";
+
+impl Reader for ChatReader {
+    fn whole(body: &str, sink: &mut Sink<'_, '_>) -> Result<Reply, ModelError> {
+        let mut reader = Self::default();
+        let choice: Option<WholeChoice<'_>> = reader.open(body, sink)?;
+        let choice = choice.ok_or_else(|| not_a_reply(body))?;
+        let said = choice.message.unwrap_or_default();
+        reader.read(&said, sink)?;
+        reader.end(choice.finish_reason)?;
+        let calls = said.tool_calls.unwrap_or_default();
+        let mut reply = reader.reply(calls.len(), sink);
+        reply.parts.extend(calls.into_iter().map(|call| call.into_part(sink)));
+        Ok(reply)
+    }
+
+    fn event(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        let choice: Option<StreamedChoice<'_>> = self.open(data, sink)?;
+        let Some(choice) = choice.filter(|c| c.index.number().unwrap_or(0) == 0) else {
+            return Ok(());
+        };
+        self.has_choice = true;
+        if let Some(said) = &choice.delta {
+            self.read(said, sink)?;
+            for fragment in said.tool_calls.iter().flatten() {
+                self.calls.add(fragment, sink)?;
+            }
+        }
+        self.end(choice.finish_reason)
+    }
+
+    fn finish(mut self, sink: &mut Sink<'_, '_>) -> Option<Reply> {
+        // Some servers send no finish reason and some no `[DONE]`, but none leaves out both.
+        if self.finish.is_none() && (!sink.ended || !self.has_choice || self.calls.any_half()) {
+            return None;
+        }
+        let calls = std::mem::take(&mut self.calls);
+        let mut reply = self.reply(0, sink);
+        calls.finish(sink, &mut reply.parts);
+        Some(reply)
+    }
+}
+
+impl ChatReader {
+    /// Reads what lies around the first choice, and returns that.
+    fn open<'a, C: Deserialize<'a>>(
+        &mut self,
+        json: &'a str,
+        sink: &mut Sink<'_, '_>,
+    ) -> Result<Option<C>, ModelError> {
+        let envelope: Envelope<'a, C> = parse(json)?;
+        if envelope.error.present().is_some() {
+            return Err(fault::in_reply(json));
+        }
+        if let Some(counts) = &envelope.usage {
+            self.count(counts);
+        } else if let Some(groq) = envelope.x_groq.present() {
+            self.count(&groq.get("usage").read());
+        }
+        if let Some(sources) = envelope.citations.json() {
+            let none = Raw::default();
+            let urls = envelope.citations.items().into_iter();
+            self.rare().sources = urls.map(|url| citation(url, none, none)).collect();
+            sink.kept = sink.kept.max(sources.len());
+        }
+        Ok(envelope.choices.and_then(|first| first.0))
+    }
+
+    fn rare(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+
+    fn count(&mut self, counts: &Counts<'_>) {
+        let Some(input) = counts.prompt_tokens.number() else { return };
+        let number = |raw: Raw<'_>| raw.number().unwrap_or(0);
+        // Gemini and xAI leave reasoning out of the completion, but not out of the total.
+        let beyond_input = number(counts.total_tokens).saturating_sub(input);
+        let completion = number(counts.completion_tokens);
+        let prompt = counts.prompt_tokens_details.unwrap_or_default();
+        let cached = [prompt.cached_tokens, counts.cached_tokens, counts.prompt_cache_hit_tokens];
+        let reasoning = counts.completion_tokens_details.unwrap_or_default().reasoning_tokens;
+        self.usage = Usage::new(input, completion.max(beyond_input));
+        self.usage.cached_tokens = cached.into_iter().find_map(Raw::number).unwrap_or(0);
+        self.usage.cache_write_tokens = number(prompt.cache_write_tokens);
+        self.usage.reasoning_tokens =
+            number(reasoning).max(beyond_input.saturating_sub(completion));
+    }
+
+    fn read(&mut self, said: &Said<'_>, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        // A server that sends both fields says the same in each.
+        if !said.reasoning_content.word().is_empty() {
+            self.reason("reasoning_content", said.reasoning_content, sink);
+        } else if !said.reasoning.word().is_empty() {
+            self.reason("reasoning", said.reasoning, sink);
+        }
+        if said.content.json().is_some_and(|json| json.starts_with('[')) {
+            said.content.items().into_iter().for_each(|chunk| self.read_chunk(chunk, sink));
+        } else {
+            sink.text(said.content, &mut self.text);
+        }
+        if !said.refusal.word().is_empty() {
+            sink.append(said.refusal, &mut self.rare().refusal);
+        }
+        if let Some(details) = said.reasoning_details.json() {
+            sink.kept += details.len();
+            for detail in said.reasoning_details.items() {
+                self.rare().add_detail(detail.read())?;
+            }
+        }
+        if let Some(extra) = said.extra_content.present() {
+            self.rare().extra_content = extra.read();
+        }
+        if let Some(annotations) = said.annotations.json().filter(|json| *json != "[]") {
+            sink.kept += annotations.len();
+            let cited = said.annotations.items().into_iter().map(|a| a.get("url_citation"));
+            let cited = cited.filter_map(Raw::present);
+            let cited = cited.map(|c| citation(c.get("url"), c.get("title"), c.get("content")));
+            self.rare().citations.extend(cited);
+        }
+        Ok(())
+    }
+
+    fn reason(&mut self, field: &'static str, piece: Raw<'_>, sink: &mut Sink<'_, '_>) {
+        let rare = self.rare();
+        rare.reasoning_field = Some(field);
+        sink.reasoning(piece, &mut rare.reasoning);
+    }
+
+    fn read_chunk(&mut self, chunk: Raw<'_>, sink: &mut Sink<'_, '_>) {
+        match chunk.get("type").word() {
+            "text" => sink.text(chunk.get("text"), &mut self.text),
+            "thinking" => {
+                for piece in chunk.get("thinking").items() {
+                    self.reason(IN_CONTENT, piece.get("text"), sink);
+                }
+            }
+            _ => {
+                let native = format!("[{}]", chunk.json().unwrap_or_default());
+                sink.kept += native.len() + size_of::<Part>();
+                self.rare().unknown_chunks.push(sink.native(PartKind::Opaque, native));
+            }
+        }
+    }
+
+    fn end(&mut self, reason: Raw<'_>) -> Result<(), ModelError> {
+        self.finish = Some(match reason.word() {
+            "" => return Ok(()),
+            "length" | "model_length" | "max_tokens" => Finish::CutOff,
+            "content_filter" | "sensitive" | "refusal" => Finish::Refused,
+            reason @ ("error" | "network_error" | "abort" | "insufficient_system_resource") => {
+                let message = format!("the reply ended with the reason `{reason}`");
+                return Err(ModelError::new(ModelErrorKind::Overloaded, message));
+            }
+            _ => self.finish.unwrap_or_default(),
+        });
+        Ok(())
+    }
+
+    /// The reply without its calls, with room for them.
+    fn reply(self, calls: usize, sink: &Sink<'_, '_>) -> Reply {
+        let text = (!self.text.is_empty()).then(|| Part::text(self.text));
+        let mut parts = Vec::with_capacity(calls + usize::from(text.is_some()));
+        let mut finish = self.finish.unwrap_or_default();
+        let Some(mut rare) = self.rare else {
+            parts.extend(text);
+            return Reply::new(parts, finish, self.usage);
+        };
+        parts.extend(rare.reasoning_part(sink).into_iter().chain(text).chain(rare.unknown_chunks));
+        parts.extend(if rare.citations.is_empty() { rare.sources } else { rare.citations });
+        if !rare.refusal.is_empty() {
+            parts.push(PartKind::Refusal(rare.refusal).into());
+            finish = if finish == Finish::CutOff { finish } else { Finish::Refused };
+        }
+        Reply::new(parts, finish, self.usage)
+    }
+}
+
+impl Rare {
+    /// OpenRouter streams a block's text in pieces, and its signature after them.
+    fn add_detail(&mut self, detail: Map<String, Value>) -> Result<(), ModelError> {
+        let goes_on = |last: &&mut Map<String, Value>| {
+            let is_signed =
+                last.get("signature").and_then(Value::as_str).is_some_and(|s| !s.is_empty());
+            let same = |key| last.get(key) == detail.get(key);
+            same("type") && same("index") && !is_signed && !detail.contains_key("data")
+        };
+        let Some(last) = self.details.last_mut().filter(goes_on) else {
+            allow_block(self.details.len())?;
+            self.details.push(detail);
+            return Ok(());
+        };
+        for (key, value) in detail.into_iter().filter(|(_, value)| !value.is_null()) {
+            match (last.get_mut(&key), value) {
+                (Some(Value::String(all)), Value::String(more))
+                    if key == "text" || key == "summary" =>
+                {
+                    all.push_str(&more)
+                }
+                (_, value) => _ = last.insert(key, value),
+            }
+        }
+        Ok(())
+    }
+
+    /// The reasoning, with the fields of the message that carry it back.
+    fn reasoning_part(&mut self, sink: &Sink<'_, '_>) -> Option<Part> {
+        let text = std::mem::take(&mut self.reasoning);
+        let native = match self.reasoning_field {
+            Some(IN_CONTENT) => {
+                let mut chunk = Json::default();
+                chunk.raw(r#"[{"type":"thinking","thinking":[{"type":"text","text":"#);
+                chunk.value(&text).raw("}]}]");
+                chunk.into_string()
+            }
+            field => Json::object(|fields| {
+                if let Some(field) = field.filter(|_| self.details.is_empty()) {
+                    fields.field(field, &text);
+                }
+                fields.list("reasoning_details", &self.details);
+                fields.optional("extra_content", self.extra_content.as_ref());
+            }),
+        };
+        (native != "{}").then(|| sink.native(PartKind::Reasoning(text), native))
+    }
+}
