@@ -63,6 +63,15 @@ impl Conversation {
         Ok(())
     }
 
+    /// Whether anything was saved under `key`.
+    pub fn has(&self, key: &str) -> bool {
+        lock(&self.0.saved).values.contains_key(key)
+    }
+
+    pub(crate) fn reset_saved(&self, values: BTreeMap<String, Value>) {
+        *lock(&self.0.saved) = Saved { values, changed: BTreeSet::new() };
+    }
+
     /// What was saved since this was last asked.
     pub(crate) fn take_changes(&self) -> Vec<(String, Value)> {
         let mut saved = lock(&self.0.saved);

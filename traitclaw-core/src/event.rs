@@ -47,6 +47,13 @@ pub enum Event {
         /// Time since the call reached the gate.
         elapsed: Duration,
     },
+    /// The history was shortened to fit the model's context window.
+    Compacted {
+        /// Its size before, estimated.
+        tokens_before: u64,
+        /// Its size now, estimated.
+        tokens_after: u64,
+    },
     /// An event of a sub-agent.
     Nested {
         /// The id of the call that runs the sub-agent.

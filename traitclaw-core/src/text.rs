@@ -16,10 +16,14 @@ pub fn tail(text: &str, max_bytes: usize) -> &str {
 ///
 /// Where the note itself does not fit, only the start is kept.
 pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    shorten_with_hint(text, max_bytes, "")
+}
+
+pub(crate) fn shorten_with_hint<'a>(text: &'a str, max_bytes: usize, hint: &str) -> Cow<'a, str> {
     if text.len() <= max_bytes {
         return Cow::Borrowed(text);
     }
-    let note = |left_out: usize| format!("\n[... {left_out} bytes left out ...]\n");
+    let note = |left_out: usize| format!("\n[... {left_out} bytes left out{hint} ...]\n");
     let Some(room) = max_bytes.checked_sub(note(text.len()).len()) else {
         return Cow::Borrowed(head(text, max_bytes));
     };
@@ -80,4 +84,9 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         (strsim::normalized_damerau_levenshtein(&name, &candidate.to_lowercase()), candidate)
     });
     scored.filter(|(score, _)| *score >= 0.6).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, c)| c)
+}
+
+/// Whether `typed` is one keystroke away from `name`.
+pub fn is_slip_for(typed: &str, name: &str) -> bool {
+    strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) == 1
 }

@@ -47,6 +47,7 @@ impl Gate {
             cx: ToolContext::new(self.clone(), invocation),
             started: self.listener.is_some().then(Instant::now),
             edited: None,
+            span: tracing::Span::none(),
         };
         match self.screen(tools, &mut closing).await {
             Ok(Decoded { tool, call, cx, .. }) => Ok(Admitted { tool, call, cx, closing }),

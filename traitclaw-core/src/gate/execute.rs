@@ -5,6 +5,8 @@ use std::panic::AssertUnwindSafe;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use tracing::field::{Empty, debug};
+use tracing::{Instrument, Span};
 
 use super::cap::cap;
 use crate::text::hide_url_credentials;
@@ -26,8 +28,31 @@ pub struct Admitted<'t> {
 }
 
 impl Admitted<'_> {
+    /// The tool that is about to run.
+    pub fn tool(&self) -> &RegisteredTool {
+        self.tool
+    }
+
     /// Runs the call within its timeout, and caps its result.
-    pub async fn run(self) -> Outcome {
+    pub fn run(mut self) -> impl Future<Output = Outcome> + Send {
+        let name = self.tool.name();
+        let span = tracing::info_span!(
+            "execute_tool",
+            otel.name = format_args!("execute_tool {name}"),
+            otel.status_code = Empty,
+            gen_ai.operation.name = "execute_tool",
+            gen_ai.tool.name = name,
+            gen_ai.tool.call.id = self.cx.call_id(),
+            "gen_ai.tool.type" = "function",
+            gen_ai.tool.call.arguments = Empty,
+            gen_ai.tool.call.result = Empty,
+            "error.type" = Empty,
+        );
+        self.closing.span = span.clone();
+        self.execute().instrument(span)
+    }
+
+    async fn execute(self) -> Outcome {
         let Self { tool, call, cx, closing } = self;
         let gate = cx.gate();
         if gate.is_cancelled() {
@@ -48,9 +73,16 @@ impl Admitted<'_> {
         abandoned.0 = None;
         let ended = match ended {
             Ok(ended) => ended,
-            Err((failure, message)) => {
+            Err((failure, mut message)) => {
                 if cx.cancel() {
-                    drop(tokio::time::timeout(GRACE, &mut work).await);
+                    // What it says as it winds up tells the model how far it got.
+                    match tokio::time::timeout(GRACE, &mut work).await {
+                        Ok(Ok(Ok(output))) => {
+                            message = format!("{message}\n{}", Content::join_text(&output.0))
+                        }
+                        Ok(Ok(Err(error))) => message = format!("{message}\n{error}"),
+                        Ok(Err(_)) | Err(_) => {}
+                    }
                 }
                 drop(work);
                 return Outcome::Done(closing.fail(failure, &message).await);
@@ -83,6 +115,7 @@ pub(super) struct Closing {
     pub(super) started: Option<Instant>,
     /// The arguments that a person put in the place of the model's.
     pub(super) edited: Option<String>,
+    pub(super) span: Span,
 }
 
 impl Closing {
@@ -144,7 +177,10 @@ impl Closing {
             }
         }
         result.call_id.clone_from(&call.id);
-        cap(&mut result.content, &gate.limits);
+        if let Some(failure) = result.failure {
+            self.span.record("otel.status_code", "ERROR").record("error.type", debug(failure));
+        }
+        cap(&mut result.content, &self.cx);
         let elapsed = self.started.map(|started| started.elapsed()).unwrap_or_default();
         gate.emit(|| Event::ToolFinished { result: Box::new(result.clone()), elapsed });
         result

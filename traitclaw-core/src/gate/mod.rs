@@ -3,10 +3,12 @@
 mod admit;
 mod cap;
 mod execute;
+mod paging;
 
 use std::sync::{Arc, Mutex};
 
 pub use execute::Admitted;
+pub use paging::ReadResult;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -36,6 +38,8 @@ pub struct Gate {
     pub limits: Limits,
     /// For a sub-agent, its parent's gate, whose permissions, hooks and budgets hold here too.
     pub parent: Option<Arc<Gate>>,
+    /// Whether the whole of a capped result is kept in the conversation, for [`ReadResult`].
+    pub keeps_capped_results: bool,
     spending: Mutex<Spending>,
 }
 
@@ -92,6 +96,7 @@ impl Gate {
             cancellation: None,
             limits: Limits::default(),
             parent: None,
+            keeps_capped_results: false,
             spending: Mutex::default(),
         }
     }

@@ -2,7 +2,6 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use indexmap::IndexMap;
-use indexmap::map::Entry;
 
 use crate::{
     Memo, RegisteredTool, RegistryError, ToolDefinition, ToolRegistry, is_legal_tool_name,
@@ -43,14 +42,13 @@ impl ToolSet {
     ) -> Self {
         let mut tools = IndexMap::new();
         for tool in all {
-            match tools.entry(tool.name().to_owned()) {
-                Entry::Vacant(free) if is_legal_tool_name(tool.name()) => drop(free.insert(tool)),
-                Entry::Vacant(free) => {
-                    drop(problem.get_or_insert(RegistryError::IllegalName(free.into_key())))
-                }
-                Entry::Occupied(_) => {
-                    drop(problem.get_or_insert(RegistryError::Duplicate(tool.name().into())))
-                }
+            let name = tool.name().to_owned();
+            if !is_legal_tool_name(&name) {
+                problem.get_or_insert(RegistryError::IllegalName(name));
+            } else if tools.contains_key(&name) {
+                problem.get_or_insert(RegistryError::Duplicate(name));
+            } else {
+                tools.insert(name, tool);
             }
         }
         Self(Arc::new(Shared { tools, problem, memo: Memo::default() }))

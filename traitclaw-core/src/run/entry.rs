@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{CallState, Counted, OpenCall, Run, Task};
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Entry {
+    /// The conversation got its id: at its start, and again where it was forked.
+    Began(Uuid),
     /// A prompt began a new task.
     Prompted(Vec<Content>),
     /// A message was added within the task, or from an earlier history.
@@ -68,6 +71,16 @@ pub enum Entry {
         /// The value.
         value: Value,
     },
+    /// Old results were replaced by shorter texts, to make room. Each is named by its place in
+    /// [`Run::messages`].
+    ResultsCut(Vec<(usize, String)>),
+    /// The first messages were replaced by a summary, to make room.
+    Summarized {
+        /// How many. The prompt and the newest user's message among them stay.
+        messages: usize,
+        /// The summary.
+        summary: String,
+    },
     /// The run stopped.
     Stopped(Stop),
     /// The run went on.
@@ -90,18 +103,28 @@ impl Run {
         self.process.unjournaled = None;
     }
 
-    pub(super) fn record(&mut self, entry: Entry) {
+    /// Applies an entry, and keeps it for the journal.
+    pub fn record(&mut self, entry: Entry) {
         if let Some(entries) = &mut self.process.unjournaled {
             entries.push(entry.clone());
         }
         self.apply(entry);
     }
 
+    /// Rebuilds a run from its journal.
+    pub fn replay(entries: impl IntoIterator<Item = Entry>) -> Self {
+        let mut run = Self::with_id(Uuid::nil());
+        entries.into_iter().for_each(|entry| run.apply(entry));
+        run
+    }
+
     /// Replays one entry of a journal.
     pub fn apply(&mut self, entry: Entry) {
         match entry {
+            Entry::Began(id) => self.id = id,
             Entry::Prompted(content) => {
-                self.task = Task { first_message: self.messages.len(), ..Task::default() };
+                let at = self.messages.len();
+                self.task = Task { prompt: at, calls_from: at, ..Task::default() };
                 self.messages.push(Message::User(content));
             }
             Entry::Said(message) => {
@@ -131,6 +154,8 @@ impl Run {
             Entry::TurnClosed { repeats, note } => self.close_turn(repeats, note),
             Entry::Used(usage) => self.count(usage),
             Entry::Saved { key, value } => drop(self.saved.insert(key, value)),
+            Entry::ResultsCut(results) => self.apply_cuts(results),
+            Entry::Summarized { messages, summary } => self.apply_summary(messages, summary),
             Entry::Stopped(stop) => self.task.stop = Some(stop),
             Entry::Resumed => {
                 if self.task.stop.take().is_some_and(Stop::is_limit) {

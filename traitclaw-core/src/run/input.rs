@@ -217,7 +217,8 @@ impl Run {
         self.close_turn_if_done(u32::MAX);
     }
 
-    fn abandon_calls(&mut self) {
+    /// Gives every open call a result: that it was not run, or that its outcome is unknown.
+    pub fn abandon_calls(&mut self) {
         for index in 0..self.open.len() {
             match &self.open[index].state {
                 CallState::Done(_) => {}

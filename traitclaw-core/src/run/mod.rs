@@ -1,5 +1,6 @@
 //! The agent loop as plain data. A driver asks [`Run::next`], does what it says, and reports back.
 
+mod compact;
 mod entry;
 mod input;
 mod output;
@@ -48,7 +49,11 @@ pub struct Run {
 /// What has happened since the last prompt.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Task {
-    first_message: usize,
+    /// Where the prompt is among the messages.
+    prompt: usize,
+    /// The calls before `calls_from`, as they were before room was made.
+    earlier_calls: Vec<CallRecord>,
+    calls_from: usize,
     turns: u32,
     usage: Usage,
     /// What counts against the limits, which start afresh when a run is resumed from one.
@@ -174,6 +179,14 @@ impl Run {
         self.process
             .conversation
             .get_or_insert_with(|| Conversation::restore(self.id, self.saved.clone()))
+    }
+
+    /// Takes over the live state, such as shells, of an earlier handle to this conversation.
+    pub fn adopt(&mut self, earlier: Conversation) {
+        if earlier.id() == self.id {
+            earlier.reset_saved(self.saved.clone());
+            self.process.conversation = Some(earlier);
+        }
     }
 
     fn open_call(&self, index: usize) -> Option<&ToolCall> {

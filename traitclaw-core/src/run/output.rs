@@ -66,7 +66,14 @@ impl Run {
 
     /// Every call that the model made since the prompt, run or not.
     pub fn tool_calls(&self) -> Vec<CallRecord> {
-        let messages = self.task_messages();
+        let mut calls = self.task.earlier_calls.clone();
+        calls.append(&mut self.calls_before(self.messages.len()));
+        calls
+    }
+
+    /// The calls that are not yet among the earlier ones, of the messages before `end`.
+    pub(super) fn calls_before(&self, end: usize) -> Vec<CallRecord> {
+        let messages = self.messages.get(self.task.calls_from..).unwrap_or_default();
         let result =
             |at: usize, index: usize| match (messages.get(at + 1 + index), self.open.get(index)) {
                 (Some(Message::Tool(result)), _) => Some(result),
@@ -75,7 +82,7 @@ impl Run {
                 }
                 _ => None,
             };
-        let turns = messages.iter().enumerate();
+        let turns = messages.iter().enumerate().take(end.saturating_sub(self.task.calls_from));
         turns
             .flat_map(|(at, message)| {
                 message
@@ -97,6 +104,6 @@ impl Run {
     }
 
     fn task_messages(&self) -> &[Message] {
-        self.messages.get(self.task.first_message..).unwrap_or_default()
+        self.messages.get(self.task.prompt..).unwrap_or_default()
     }
 }

@@ -58,6 +58,9 @@ pub struct ToolPolicy {
     pub concurrent: bool,
     /// Whether running a call twice has the effect of running it once.
     pub idempotent: bool,
+    /// Whether it journals its own work in the run's session, as a sub-agent does, and so can go
+    /// on after a crash.
+    pub journals_itself: bool,
 }
 
 impl ToolPolicy {
@@ -70,6 +73,7 @@ impl ToolPolicy {
             read_only: false,
             concurrent: false,
             idempotent: false,
+            journals_itself: false,
         }
     }
 

@@ -1,0 +1,121 @@
+use traitclaw_core::{Content, Message, PartKind, ToolSet};
+
+/// What a picture costs, and the least that a document does.
+const MEDIA_BYTES: usize = 5_000;
+/// What a message costs beside its text.
+const FRAME_BYTES: usize = 24;
+
+/// Estimates how much of the context window a request fills, at a cost that does not grow with it.
+///
+/// It counts bytes, and learns from the provider's reports how many make a token.
+pub(in crate::driver) struct Gauge {
+    window: Option<u64>,
+    bytes_per_token: f64,
+    /// The instructions and tools, and the set that was measured.
+    fixed: Option<(ToolSet, usize)>,
+    messages_seen: usize,
+    message_bytes: usize,
+}
+
+impl Gauge {
+    pub(in crate::driver) fn new(window: Option<u32>) -> Self {
+        Self {
+            window: window.map(u64::from),
+            bytes_per_token: 3.0,
+            fixed: None,
+            messages_seen: 0,
+            message_bytes: 0,
+        }
+    }
+
+    /// Whether room must be made. The last fifth of the window is left for the reply.
+    pub(in crate::driver) fn is_full(
+        &mut self,
+        messages: &[Message],
+        instructions: usize,
+        tools: &ToolSet,
+    ) -> bool {
+        let Some(window) = self.window else { return false };
+        self.measure(messages, instructions, tools);
+        self.tokens() > window / 5 * 4
+    }
+
+    /// Takes the provider's word that this request is more than it can hold.
+    pub(in crate::driver) fn overflowed(
+        &mut self,
+        messages: &[Message],
+        instructions: usize,
+        tools: &ToolSet,
+    ) {
+        self.measure(messages, instructions, tools);
+        self.window = Some(self.window.unwrap_or(u64::MAX).min(self.tokens() / 4 * 3));
+    }
+
+    /// Takes the provider's count of the request that was last measured.
+    pub(in crate::driver) fn calibrate(&mut self, input_tokens: u64) {
+        if input_tokens > 0 && self.fixed.is_some() {
+            self.bytes_per_token = (self.bytes() as f64 / input_tokens as f64).clamp(1.0, 4.0);
+        }
+    }
+
+    /// Measures the messages anew, after they were rewritten.
+    pub(super) fn recount(&mut self, messages: &[Message]) {
+        (self.messages_seen, self.message_bytes) =
+            (messages.len(), messages.iter().map(size).sum());
+    }
+
+    pub(super) fn tokens(&self) -> u64 {
+        (self.bytes() as f64 / self.bytes_per_token) as u64
+    }
+
+    pub(super) fn message_bytes(&self) -> usize {
+        self.message_bytes
+    }
+
+    /// How many bytes fill the window.
+    pub(super) fn window_bytes(&self) -> usize {
+        (self.window.unwrap_or(u64::MAX) as f64 * self.bytes_per_token) as usize
+    }
+
+    /// How many bytes of messages make the gauge full.
+    pub(super) fn room(&self) -> usize {
+        (self.window_bytes() / 5 * 4).saturating_sub(self.bytes() - self.message_bytes)
+    }
+
+    fn bytes(&self) -> usize {
+        self.fixed.as_ref().map_or(0, |(_, bytes)| *bytes) + self.message_bytes
+    }
+
+    fn measure(&mut self, messages: &[Message], instructions: usize, tools: &ToolSet) {
+        if self.fixed.as_ref().is_none_or(|(measured, _)| !measured.is_same(tools)) {
+            let sizes = tools
+                .definitions()
+                .map(|tool| tool.name.len() + tool.description.len() + tool.input_schema.len());
+            self.fixed = Some((tools.clone(), instructions + sizes.sum::<usize>()));
+        }
+        self.message_bytes += messages.iter().skip(self.messages_seen).map(size).sum::<usize>();
+        self.messages_seen = messages.len();
+    }
+}
+
+/// About how many bytes of text a message is worth.
+pub(super) fn size(message: &Message) -> usize {
+    let content = |pieces: &[Content]| {
+        pieces.iter().map(|piece| piece.as_text().map_or(MEDIA_BYTES, str::len)).sum::<usize>()
+    };
+    FRAME_BYTES
+        + match message {
+            Message::User(pieces) => content(pieces),
+            Message::Tool(result) => content(&result.content),
+            Message::Assistant(parts) => parts
+                .iter()
+                .map(|part| match &part.kind {
+                    PartKind::Text(text) | PartKind::Reasoning(text) | PartKind::Refusal(text) => {
+                        text.len()
+                    }
+                    PartKind::Call(call) => FRAME_BYTES + call.name.len() + call.arguments.len(),
+                    _ => part.native.as_ref().map_or(0, |native| native.json.len()),
+                })
+                .sum(),
+        }
+}

@@ -1,0 +1,181 @@
+//! Drives a [`Run`] on tokio: asks the model, runs the calls, and commits each step.
+
+mod ask;
+mod calls;
+mod context;
+mod early;
+mod open;
+mod spans;
+
+use std::sync::Arc;
+
+use tracing::Instrument;
+use traitclaw_core::{
+    Gate, Memo, Output, Prices, ReadResult, RegisteredTool, Run, Step, Stop, ToolRegistry, ToolSet,
+};
+
+use self::context::Gauge;
+use crate::error::Halt;
+use crate::session::Journal;
+use crate::{Request, RunError};
+
+pub(crate) struct Driver {
+    request: Request,
+    run: Run,
+    gate: Arc<Gate>,
+    journal: Option<Box<dyn Journal>>,
+    /// The agent's instructions with the request's, where it has any.
+    instructions: Option<String>,
+    registry: Arc<dyn ToolRegistry>,
+    /// The registry's last set, and that set with [`ReadResult`].
+    with_pager: Option<(ToolSet, ToolSet)>,
+    /// What the model has encoded of this run, and for which tools.
+    encoded: Option<(ToolSet, Memo)>,
+    prices: Option<Prices>,
+    gauge: Gauge,
+}
+
+pub(crate) async fn run(request: Request) -> Result<Output, RunError> {
+    let mut driver = Driver::open(request).await?;
+    let span = spans::agent(&driver);
+    let halt = driver.drive_in_time().instrument(span.clone()).await;
+    let halt = driver.close(halt).await;
+    spans::end_agent(&span, &driver.run, halt.stop);
+    match halt.stop {
+        Stop::Finished => Ok(driver.run.into_output()),
+        _ => Err(RunError::new(halt, driver.run)),
+    }
+}
+
+pub(crate) async fn current_tools(registry: &dyn ToolRegistry) -> ToolSet {
+    if let Some(refresh) = registry.refresh() {
+        refresh.await;
+    }
+    registry.tools()
+}
+
+impl Driver {
+    async fn drive_in_time(&mut self) -> Halt {
+        let deadline = self.gate.limits.max_time.zip(self.gate.cancellation.clone());
+        let mut late = false;
+        let timer = async {
+            if let Some((time, cancellation)) = deadline {
+                tokio::time::sleep(time).await;
+                late = !cancellation.is_cancelled();
+                cancellation.cancel();
+            }
+            std::future::pending().await
+        };
+        let drive = async {
+            loop {
+                if let Err(halt) = self.step().await {
+                    return halt;
+                }
+            }
+        };
+        let halt = tokio::select! { biased; halt = timer => halt, halt = drive => halt };
+        if late && halt.stop == Stop::Cancelled { Stop::TimeLimit.into() } else { halt }
+    }
+
+    /// Does the next thing. Every end of a run, the good one too, comes out as a [`Halt`].
+    async fn step(&mut self) -> Result<(), Halt> {
+        let step = self.run.next(&self.gate.limits);
+        if matches!(step, Step::AskModel | Step::Stop(Stop::Finished)) && self.read_inbox() {
+            return Ok(());
+        }
+        self.commit().await?;
+        match step {
+            Step::Stop(Stop::Finished) if self.run.stopped().is_none() => {
+                self.check_completion().await
+            }
+            _ if self.run.stopped().is_none() && self.gate.is_cancelled() => {
+                Err(Stop::Cancelled.into())
+            }
+            Step::Stop(stop) => Err(stop.into()),
+            Step::AskModel => {
+                self.gate.exhausted_above().map_or(Ok(()), Err)?;
+                self.take_turn().await
+            }
+            Step::RunCalls(batch) => {
+                let tools = self.tools().await?;
+                self.run_calls(&tools, batch, calls::InFlight::default()).await
+            }
+        }
+    }
+
+    fn read_inbox(&mut self) -> bool {
+        let Some(inbox) = self.request.inbox.as_ref().filter(|_| self.run.stopped().is_none())
+        else {
+            return false;
+        };
+        let messages = inbox.take();
+        let any = !messages.is_empty();
+        messages.into_iter().for_each(|message| self.run.say(message));
+        any
+    }
+
+    async fn check_completion(&mut self) -> Result<(), Halt> {
+        for checks in [&self.request.agent.0.options.completions, &self.request.completions] {
+            for check in checks {
+                if let Err(reason) =
+                    unless_cancelled(&self.gate, check.check(&self.run, &self.gate.values)).await?
+                {
+                    let reason =
+                        traitclaw_core::text::shorten(&reason, self.gate.limits.max_result_bytes);
+                    self.run.say(format!("The task is not done yet: {reason}"));
+                    return Ok(());
+                }
+            }
+        }
+        Err(Stop::Finished.into())
+    }
+
+    /// The tools as they are now.
+    async fn tools(&mut self) -> Result<ToolSet, Halt> {
+        if let Some(refresh) = self.registry.refresh() {
+            unless_cancelled(&self.gate, refresh).await?;
+        }
+        let tools = self.registry.tools();
+        if !ReadResult::is_needed(&self.gate.conversation) {
+            return Ok(tools);
+        }
+        self.with_pager.take_if(|(without, _)| !without.is_same(&tools));
+        let add_pager = || {
+            (
+                tools.clone(),
+                ToolSet::merge(&[tools, ToolSet::from_iter([RegisteredTool::new(ReadResult)])]),
+            )
+        };
+        Ok(self.with_pager.get_or_insert_with(add_pager).1.clone())
+    }
+
+    /// Makes what has happened so far survive a crash.
+    async fn commit(&mut self) -> Result<(), Halt> {
+        let Some(journal) = &mut self.journal else { return Ok(()) };
+        let entries = self.run.take_entries();
+        if entries.is_empty() {
+            return Ok(());
+        }
+        // A journal with a gap would replay wrongly, so nothing is written after a failure.
+        journal.append(entries).await.map_err(|error| {
+            self.journal = None;
+            Halt::because(error)
+        })
+    }
+
+    async fn close(&mut self, halt: Halt) -> Halt {
+        self.run.used(self.gate.take_delegated_usage());
+        self.run.stop(halt.stop);
+        let halt = self.commit().await.err().unwrap_or(halt);
+        self.run.forget_entries();
+        halt
+    }
+}
+
+async fn unless_cancelled<T>(gate: &Gate, work: impl Future<Output = T>) -> Result<T, Halt> {
+    tokio::select! {
+        biased;
+        () = gate.cancelled() => Err(Stop::Cancelled.into()),
+        done = work => Ok(done),
+    }
+}

@@ -1,0 +1,163 @@
+//! From a request to a driver: finding the run, and giving it its gate and tools.
+
+use std::sync::Arc;
+
+use traitclaw_core::{
+    CancellationToken, Gate, Prices, Run, ToolChoice, ToolRegistry, resolve_tool_name,
+};
+
+use super::Driver;
+use super::context::Gauge;
+use crate::error::Halt;
+use crate::request::{Scope, paragraphs};
+use crate::session::{Journal, StoreError};
+use crate::toolbox::Toolbox;
+use crate::{Cause, Request, RunError};
+
+/// Where the conversation keeps the [`Scope`] of its task.
+const SCOPE: &str = "traitclaw.scope";
+
+impl Driver {
+    /// A request that fails here leaves its run as it was.
+    pub(super) async fn open(mut request: Request) -> Result<Self, RunError> {
+        let (mut run, journal) = match (request.run.take(), request.session.is_some()) {
+            (run, false) => (run.map_or_else(Run::new, |run| *run), None),
+            (Some(run), true) => {
+                return Err(RunError::new(Halt::because(Cause::RunAndSession), *run));
+            }
+            (None, true) => match Box::pin(request.open_session()).await {
+                Ok((run, journal)) => (run, Some(journal)),
+                Err(cause) => return Err(RunError::new(Halt::because(cause), Run::new())),
+            },
+        };
+        match request.begin(&mut run, journal.as_deref()) {
+            Ok(registry) => Ok(Self::new(request, run, journal, registry)),
+            Err(cause) => {
+                run.forget_entries();
+                Err(RunError::new(Halt::because(cause), run))
+            }
+        }
+    }
+
+    fn new(
+        mut request: Request,
+        mut run: Run,
+        journal: Option<Box<dyn Journal>>,
+        registry: Arc<dyn ToolRegistry>,
+    ) -> Self {
+        let gate = request.gate(&mut run);
+        let options = &request.agent.0.options;
+        let extra = &request.scope.instructions;
+        Self {
+            instructions: (!extra.is_empty()).then(|| paragraphs(&options.instructions, extra)),
+            prices: gate.values.get::<Inherited<Prices>>().ok().map(|prices| prices.0),
+            gauge: Gauge::new(options.context_window),
+            gate: Arc::new(gate),
+            with_pager: None,
+            encoded: None,
+            registry,
+            journal,
+            run,
+            request,
+        }
+    }
+}
+
+/// A setting that reaches sub-agents among the values, where no tool can name it.
+struct Inherited<T>(T);
+
+impl Request {
+    /// Checks the request, then starts or resumes the run's task.
+    fn begin(
+        &mut self,
+        run: &mut Run,
+        journal: Option<&dyn Journal>,
+    ) -> Result<Arc<dyn ToolRegistry>, Cause> {
+        if self.prompt.is_none() && run.messages().is_empty() {
+            return Err(Cause::NothingToResume);
+        }
+        self.toolbox().map_or(Ok(()), |toolbox| toolbox.check())?;
+        if self.prompt.is_none() {
+            self.scope.keep_within(
+                run.conversation().load(SCOPE).map_err(StoreError::from)?.unwrap_or_default(),
+            );
+        }
+        let registry: Arc<dyn ToolRegistry> = match self.toolbox() {
+            Some(toolbox) => Arc::new(toolbox),
+            None => self.agent.0.tools.clone(),
+        };
+        if let Some(ToolChoice::Tool(name)) = &mut self.tool_choice {
+            *name = resolve_tool_name(name, registry.tools().names())?.into();
+        }
+        for (id, decision) in self.decisions.drain(..) {
+            run.decide(&id, decision, self.decided_by.clone().or_else(|| self.owner.clone()))?;
+        }
+
+        if journal.is_some() {
+            let mode = self.agent.0.permissions.mode;
+            self.scope.mode = Some(self.scope.mode.map_or(mode, |lowered| lowered.min(mode)));
+        }
+        let conversation = run.conversation();
+        if self.scope != Scope::default() || conversation.has(SCOPE) {
+            conversation.save(SCOPE, &self.scope).map_err(StoreError::from)?;
+        }
+        run.keep_saved_values();
+        match self.prompt.take() {
+            Some(prompt) => {
+                run.import(self.history.drain(..));
+                run.prompt(prompt);
+            }
+            None => run.resume(),
+        }
+        Ok(registry)
+    }
+
+    /// The agent's tools as this request changes them, if it does.
+    fn toolbox(&self) -> Option<Toolbox> {
+        if self.registries.is_empty() && self.scope.filters.is_empty() {
+            return None;
+        }
+        let mut toolbox = Toolbox::default();
+        toolbox.registries.push(self.agent.0.tools.clone());
+        toolbox.registries.extend_from_slice(&self.registries);
+        toolbox.filters.clone_from(&self.scope.filters);
+        Some(toolbox)
+    }
+
+    fn gate(&mut self, run: &mut Run) -> Gate {
+        let mut gate = self.agent.gate(run.conversation().clone());
+        if let Some(mode) = self.scope.mode.filter(|mode| *mode < gate.permissions.mode) {
+            Arc::make_mut(&mut gate.permissions).mode = mode;
+        }
+        if let Some(parent) = &self.parent {
+            gate.values.extend(&parent.values);
+        }
+        gate.values.extend(&self.values);
+        if let Some(prices) = self.agent.0.options.prices {
+            gate.values.insert(Inherited(prices));
+        }
+        gate.cancellation = match (self.cancellation.take(), gate.limits.max_time) {
+            // Running out of time must not cancel whatever else the caller's token serves.
+            (token, Some(_)) => {
+                Some(token.map_or_else(CancellationToken::new, |token| token.child_token()))
+            }
+            (token, None) => token,
+        };
+        gate.listener = self.listener.take();
+        gate.parent = self.parent.take();
+        gate.keeps_capped_results = true;
+        gate.start_spending_at(run.counted_usage());
+        gate
+    }
+}
+
+impl Scope {
+    fn keep_within(&mut self, earlier: Scope) {
+        if self.instructions.is_empty() {
+            self.instructions = earlier.instructions;
+        }
+        self.filters.retain(|filter| !earlier.filters.contains(filter));
+        self.filters.extend(earlier.filters);
+        self.mode = self.mode.into_iter().chain(earlier.mode).min();
+    }
+}

@@ -1,0 +1,77 @@
+//! Spans by OpenTelemetry's GenAI conventions. The gate makes the one for a tool.
+
+use tracing::field::{Empty, debug};
+use tracing::{Span, info_span};
+use traitclaw_core::{ModelInfo, Reply, Run, Stop, Usage};
+
+use super::Driver;
+use crate::Cause;
+use crate::error::Halt;
+
+pub(super) fn agent(driver: &Driver) -> Span {
+    let agent = &driver.request.agent;
+    let name = agent.0.options.name.as_deref();
+    info_span!(
+        "invoke_agent",
+        otel.name = name.map_or("invoke_agent".into(), |name| format!("invoke_agent {name}")),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "invoke_agent",
+        gen_ai.agent.name = name,
+        gen_ai.provider.name = agent.model().provider,
+        gen_ai.request.model = agent.model().name,
+        gen_ai.conversation.id = %driver.run.id(),
+        gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.output_tokens = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn end_agent(span: &Span, run: &Run, stop: Stop) {
+    record_usage(span, &run.usage());
+    if !matches!(stop, Stop::Finished | Stop::ApprovalNeeded | Stop::AnswerNeeded) {
+        record_error(span, &stop);
+    }
+}
+
+pub(super) fn chat(model: &ModelInfo) -> Span {
+    info_span!(
+        "chat",
+        otel.name = format_args!("chat {}", model.name),
+        otel.kind = "client",
+        otel.status_code = Empty,
+        gen_ai.operation.name = "chat",
+        gen_ai.provider.name = model.provider,
+        gen_ai.request.model = model.name,
+        gen_ai.response.finish_reasons = Empty,
+        gen_ai.usage.input_tokens = Empty,
+        gen_ai.usage.output_tokens = Empty,
+        gen_ai.system_instructions = Empty,
+        gen_ai.input.messages = Empty,
+        gen_ai.output.messages = Empty,
+        "error.type" = Empty,
+    )
+}
+
+pub(super) fn end_chat(span: &Span, reply: Result<&Reply, &Halt>) {
+    match reply {
+        _ if span.is_disabled() => {}
+        Ok(reply) => record_usage(
+            span.record("gen_ai.response.finish_reasons", debug(reply.finish)),
+            &reply.usage,
+        ),
+        Err(halt) => match halt.cause.as_deref() {
+            Some(Cause::Model(error)) => record_error(span, &error.kind),
+            _ => record_error(span, &halt.stop),
+        },
+    }
+}
+
+fn record_usage(span: &Span, usage: &Usage) {
+    // Signed, since OpenTelemetry has no unsigned integers and would get these as text.
+    span.record("gen_ai.usage.input_tokens", usage.input_tokens.cast_signed());
+    span.record("gen_ai.usage.output_tokens", usage.output_tokens.cast_signed());
+}
+
+fn record_error(span: &Span, kind: &dyn std::fmt::Debug) {
+    span.record("otel.status_code", "ERROR").record("error.type", debug(kind));
+}

@@ -1,0 +1,78 @@
+//! LLM agents whose tools are Rust structs, with schemas made by the compiler.
+//!
+//! ```
+//! use traitclaw::prelude::*;
+//! use traitclaw::testing::ScriptedModel;
+//!
+//! /// Look up the time of high tide.
+//! #[derive(Tool)]
+//! struct Tides {
+//!     /// The harbour's name
+//!     harbour: String,
+//! }
+//!
+//! #[async_trait]
+//! impl ToolExecute for Tides {
+//!     type Output = String;
+//!     async fn execute(&self) -> Result<String, ToolError> {
+//!         Ok(format!("06:12 in {}", self.harbour))
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // Or a real one: .model("anthropic:claude-haiku-4-5")
+//! let model = ScriptedModel::new().calls("tides", json!({"harbour": "Oban"})).says("At 06:12.");
+//! let agent = Agent::builder().model(model).tool(Tides).build()?;
+//! let output = agent.run("When is high tide in Oban?").await?;
+//! assert_eq!(output.tool_calls[0].result.as_deref(), Some("06:12 in Oban"));
+//! # Ok(()) }
+//! ```
+
+// Lets the derives name this crate the same way inside and outside it.
+extern crate self as traitclaw;
+
+mod agent;
+mod completion;
+mod driver;
+mod error;
+mod hooks;
+mod inbox;
+mod request;
+pub mod session;
+mod stream;
+mod subagent;
+pub mod testing;
+mod toolbox;
+
+pub use agent::{Agent, AgentBuilder, IntoModel};
+pub use completion::Completion;
+pub use error::{BuildError, Cause, RunError};
+pub use inbox::Inbox;
+pub use request::{Request, Resumable};
+pub use stream::EventStream;
+pub use subagent::AgentTool;
+pub use traitclaw_core::*;
+#[cfg(feature = "mcp")]
+pub use traitclaw_mcp as mcp;
+#[cfg(feature = "providers")]
+pub use traitclaw_providers as providers;
+#[cfg(feature = "tools")]
+pub use traitclaw_tools as tools;
+
+/// What most programs need.
+pub mod prelude {
+    pub use traitclaw_core::serde_json::json;
+    pub use traitclaw_core::{
+        CancellationToken, Content, Decision, DynamicRegistry, ErasedTool, Event, GroupedRegistry,
+        Message, Output, Pending, Permission, Prompt, SchemaTool, StaticRegistry, Stop, Tool,
+        ToolAccess, ToolContext, ToolError, ToolExecute, ToolOutput, ToolPolicy, ToolRegistry,
+        async_trait,
+    };
+
+    pub use crate::{Agent, RunError};
+}
+
+/// Locks past poison: what these locks guard is whole between any two statements.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

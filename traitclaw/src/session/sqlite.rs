@@ -1,0 +1,285 @@
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
+use traitclaw_core::{Entry, async_trait};
+
+use super::{FORMAT_VERSION, Journal, SessionInfo, SessionKey, SessionStore, StoreError};
+use crate::lock;
+
+/// Marks the file as ours: "TCLW".
+const APPLICATION_ID: u32 = 0x5443_4c57;
+
+const TABLES: &str = "
+    CREATE TABLE sessions (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        owner TEXT,
+        within TEXT,
+        title TEXT NOT NULL DEFAULT '',
+        updated_micros INTEGER NOT NULL,
+        stop TEXT NOT NULL DEFAULT 'null'
+    ) STRICT;
+    CREATE INDEX sessions_by_owner ON sessions (owner, updated_micros);
+    CREATE INDEX sessions_within ON sessions (within);
+    CREATE TABLE entries (
+        session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+        position INTEGER NOT NULL,
+        entry TEXT NOT NULL,
+        PRIMARY KEY (session, position)
+    ) STRICT;";
+
+/// Sessions in one SQLite file that only its user can read. A clone is a handle, and any number of
+/// processes on one machine may open the same file.
+#[derive(Debug, Clone)]
+pub struct SqliteStore(Arc<Database>);
+
+#[derive(Debug)]
+struct Database {
+    connection: Mutex<Connection>,
+    /// Holds a locked file for each session in use. The system unlocks it when its process dies.
+    locks: PathBuf,
+}
+
+impl SqliteStore {
+    /// Opens the database at `path`, making it and its folder if need be.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        let path = std::path::absolute(path)?;
+        path.parent().map_or(Ok(()), private_folder)?;
+        // SQLite gives its side files the permissions of this one. It is opened only if new, since
+        // closing it would drop the locks of any other connection in this process.
+        match private_file().create_new(true).open(&path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
+            _ => {}
+        }
+        let locks = path.canonicalize()?.with_added_extension("locks");
+        private_folder(&locks)?;
+        // Two processes that both switch a new file to its write-ahead log would fail, not wait.
+        let setting_up = private_file().create(true).open(locks.join("setup"))?;
+        setting_up.lock()?;
+        let mut connection = Connection::open(&path)?;
+        connection.busy_timeout(Duration::from_secs(30))?;
+        set_up(&mut connection)?;
+        setting_up.unlock()?;
+        Ok(Self(Arc::new(Database { connection: Mutex::new(connection), locks })))
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection, &Path) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let database = self.0.clone();
+        let work = tokio::task::spawn_blocking(move || {
+            work(&mut lock(&database.connection), &database.locks)
+        });
+        work.await.map_err(|error| StoreError::Other(error.into()))?
+    }
+}
+
+fn set_up(connection: &mut Connection) -> Result<(), StoreError> {
+    let number = |query: &str| connection.query_row(query, [], |row| row.get::<_, u32>(0));
+    let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")?);
+    let is_new = number("SELECT count(*) FROM sqlite_schema")? == 0;
+    if !is_new && application != APPLICATION_ID {
+        return Err(StoreError::Other(
+            "the file is another program's database; choose another path".into(),
+        ));
+    }
+    if version > FORMAT_VERSION {
+        return Err(StoreError::NewerFormat(version));
+    }
+    connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
+    if is_new {
+        connection.execute_batch(&format!(
+            "BEGIN; {TABLES} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+        ))?;
+    }
+    Ok(())
+}
+
+#[async_trait]
+impl SessionStore for SqliteStore {
+    async fn open(
+        &self,
+        key: &SessionKey,
+        create: bool,
+    ) -> Result<(Vec<Entry>, Box<dyn Journal>), StoreError> {
+        let (key, store) = (key.clone(), self.clone());
+        self.with(move |connection, locks| {
+            if create {
+                connection
+                    .prepare_cached("INSERT INTO sessions (id, owner, within, updated_micros) SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE id = ?1)")?
+                    .execute(params![key.id, key.owner, key.within, micros(SystemTime::now())])?;
+            }
+            let number = find(connection, &key)?;
+            let held = Arc::new(SessionLock::take(locks, number, &key)?);
+            let entries = entries(connection, number)?;
+            let mut info = SessionInfo::new(key.id);
+            info.update(&entries);
+            let journal = SqliteJournal { store, number, length: entries.len(), info, held };
+            Ok((entries, Box::new(journal) as Box<dyn Journal>))
+        })
+        .await
+    }
+
+    async fn read(&self, key: &SessionKey) -> Result<Vec<Entry>, StoreError> {
+        let key = key.clone();
+        self.with(move |connection, _| entries(connection, find(connection, &key)?)).await
+    }
+
+    async fn list(&self, owner: Option<&str>) -> Result<Vec<SessionInfo>, StoreError> {
+        let owner = owner.map(str::to_owned);
+        self.with(move |connection, _| {
+            let query = "SELECT id, title, updated_micros, stop FROM sessions WHERE owner IS ?1 AND within IS NULL ORDER BY updated_micros DESC";
+            connection.prepare(query)?.query_and_then([owner], info)?.collect()
+        })
+        .await
+    }
+
+    async fn delete(&self, key: &SessionKey) -> Result<(), StoreError> {
+        let key = key.clone();
+        self.with(move |connection, locks| {
+            let _held = SessionLock::take(locks, find(connection, &key)?, &key)?;
+            let mut delete = connection
+                .prepare("DELETE FROM sessions WHERE id = ?1 OR within = ?1 RETURNING number")?;
+            let numbers: Vec<i64> =
+                delete.query_map([&key.id], |row| row.get(0))?.collect::<Result<_, _>>()?;
+            // Numbers are never used again, so a lock file that stays does no harm.
+            numbers
+                .iter()
+                .for_each(|number| drop(std::fs::remove_file(locks.join(number.to_string()))));
+            // Else the write-ahead log would go on holding what was deleted.
+            Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+        })
+        .await
+    }
+}
+
+fn find(connection: &Connection, key: &SessionKey) -> Result<i64, StoreError> {
+    let mut query =
+        connection.prepare_cached("SELECT number, owner FROM sessions WHERE id = ?1")?;
+    let found =
+        query.query_row([&key.id], |row| <(i64, Option<String>)>::try_from(row)).optional()?;
+    let (number, owner) = found.ok_or_else(|| StoreError::NotFound(key.id.clone()))?;
+    key.check_owner(owner.as_deref())?;
+    Ok(number)
+}
+
+fn entries(connection: &Connection, session: i64) -> Result<Vec<Entry>, StoreError> {
+    let mut query = connection.prepare_cached(
+        "SELECT position, entry FROM entries WHERE session = ?1 ORDER BY position",
+    )?;
+    let mut positions = 0_i64..;
+    let entry = |row: &Row<'_>| match (positions.next(), row.get_ref(1)?.as_str()) {
+        (position, Ok(json)) if position == Some(row.get(0)?) => Ok(serde_json::from_str(json)?),
+        _ => Err(StoreError::Damaged("an entry is missing".into())),
+    };
+    query.query_and_then([session], entry)?.collect()
+}
+
+fn info(row: &Row<'_>) -> Result<SessionInfo, StoreError> {
+    let (id, title, micros, stop): (String, String, i64, String) = row.try_into()?;
+    let updated = SystemTime::UNIX_EPOCH + Duration::from_micros(micros.unsigned_abs());
+    Ok(SessionInfo { id, title, updated, stop: serde_json::from_str(&stop)? })
+}
+
+fn micros(time: SystemTime) -> i64 {
+    time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
+}
+
+struct SqliteJournal {
+    store: SqliteStore,
+    number: i64,
+    length: usize,
+    info: SessionInfo,
+    held: Arc<SessionLock>,
+}
+
+#[async_trait]
+impl Journal for SqliteJournal {
+    async fn append(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        self.info.update(&entries);
+        let (number, first, count, info) =
+            (self.number, self.length as i64, entries.len(), self.info.clone());
+        // The write goes on if this future is dropped, and the session stays locked until it ends.
+        let held = self.held.clone();
+        let write = move |connection: &mut Connection, _: &Path| {
+            let _held = held;
+            let transaction =
+                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            for (position, entry) in (first..).zip(&entries) {
+                let row = params![number, position, serde_json::to_string(entry)?];
+                transaction
+                    .prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3)")?
+                    .execute(row)?;
+            }
+            transaction
+                .prepare_cached("UPDATE sessions SET title = ?2, updated_micros = ?3, stop = ?4 WHERE number = ?1")?
+                .execute(params![number, info.title, micros(info.updated), serde_json::to_string(&info.stop)?])?;
+            Ok(transaction.commit()?)
+        };
+        self.store.with(write).await?;
+        self.length += count;
+        Ok(())
+    }
+}
+
+struct SessionLock(File);
+
+impl SessionLock {
+    fn take(locks: &Path, number: i64, key: &SessionKey) -> Result<Self, StoreError> {
+        let file = private_file().create(true).open(locks.join(number.to_string()))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self(file)),
+            Err(TryLockError::WouldBlock) => Err(StoreError::Busy(key.id.clone())),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being started still shares the file.
+        drop(self.0.unlock());
+    }
+}
+
+fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+fn private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DiskFull) => Self::Full,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Self::Damaged(error.to_string())
+            }
+            _ => Self::Other(error.into()),
+        }
+    }
+}
+
+impl From<io::Error> for StoreError {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::StorageFull {
+            Self::Full
+        } else {
+            Self::Other(error.into())
+        }
+    }
+}
