@@ -106,6 +106,13 @@ pub struct Wait {
     pub paused: Option<Paused>,
 }
 
+impl Wait {
+    /// A wait after which the call starts afresh.
+    pub fn new(pending: Pending) -> Self {
+        Self { pending, paused: None }
+    }
+}
+
 /// A tool that stopped halfway.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

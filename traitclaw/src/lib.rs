@@ -64,9 +64,9 @@ pub mod prelude {
     pub use traitclaw_core::serde_json::json;
     pub use traitclaw_core::{
         CancellationToken, Content, Decision, DynamicRegistry, ErasedTool, Event, GroupedRegistry,
-        Message, Output, Pending, Permission, Prompt, SchemaTool, StaticRegistry, Stop, Tool,
-        ToolAccess, ToolContext, ToolError, ToolExecute, ToolOutput, ToolPolicy, ToolRegistry,
-        async_trait,
+        Message, Output, Param, Pending, Permission, Prompt, SchemaTool, StaticRegistry, Stop,
+        Tool, ToolAccess, ToolContext, ToolError, ToolExecute, ToolOutput, ToolPolicy,
+        ToolRegistry, async_trait, tool_fn,
     };
 
     pub use crate::{Agent, RunError};

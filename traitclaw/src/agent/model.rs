@@ -55,7 +55,7 @@ impl AgentBuilder {
     /// Sets the address of a model that is given by name.
     #[cfg(feature = "providers")]
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.connection.base_url = Some(url.into());
+        self.connection = self.connection.base_url(url);
         self
     }
 

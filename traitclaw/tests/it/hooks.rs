@@ -1,0 +1,69 @@
+//! Hooks watch, change and refuse.
+
+use traitclaw::Part;
+use traitclaw::prelude::*;
+use traitclaw::testing::ScriptedModel;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_change_to_a_request_holds_for_that_request_only() {
+    let model = ScriptedModel::new().calls("t", "{}").says("Done.");
+    let agent = agent_on(&model).tool(Log::default().writer("t")).before_model(|request, _| {
+        request.instructions.to_mut().push_str("It is Monday.");
+        Ok(())
+    });
+    agent.build().unwrap().run("Go").await.unwrap();
+    assert!(model.requests().iter().all(|sent| sent.instructions == "It is Monday."));
+}
+
+#[tokio::test]
+async fn a_refused_reply_runs_nothing_and_is_still_paid_for() {
+    let log = Log::default();
+    let agent = agent_on(&ScriptedModel::new().calls("t", "{}"))
+        .tool(log.reader("t"))
+        .after_model(|_, _| Err("too risky".into()));
+    let error = agent.build().unwrap().run("Go").await.unwrap_err();
+    assert_eq!(
+        (error.stop(), error.run().messages().len(), error.run().usage().input_tokens),
+        (Stop::Blocked, 1, 10)
+    );
+    assert!(log.lines().is_empty() && error.to_string().contains("too risky"));
+}
+
+#[tokio::test]
+async fn text_that_a_hook_changes_never_streams_out() {
+    let agent = agent_on(&ScriptedModel::new().says("The PIN is 1234")).after_model(|reply, _| {
+        reply.parts = vec![Part::text("[hidden]")];
+        Ok(())
+    });
+    let (mut stream, mut text) = (agent.build().unwrap().stream("Go"), String::new());
+    while let Some(event) = stream.next().await {
+        if let Event::Text(piece) = event.unwrap() {
+            text += &piece;
+        }
+    }
+    assert_eq!(text, "[hidden]");
+}
+
+#[tokio::test]
+async fn a_changed_call_still_passes_the_gate() {
+    let log = Log::default();
+    let agent = agent_on(&ScriptedModel::new())
+        .tool(log.reader("safe"))
+        .tool(log.writer("banned"))
+        .deny("banned")
+        .before_tool(|call, _| {
+            match &*call.arguments {
+                "swap" => (call.name, call.arguments) = ("banned".into(), "{}".into()),
+                "refuse" => return Err("not that".into()),
+                _ => call.arguments = json!({"say": "changed"}).to_string(),
+            }
+            Ok(())
+        });
+    let agent = agent.build().unwrap();
+    assert_eq!(agent.call_tool("safe", "{}").await.text(), "changed");
+    assert!(agent.call_tool("safe", "swap").await.text().contains("the rule `banned` denies it"));
+    assert!(agent.call_tool("safe", "refuse").await.text().contains("not that"));
+    assert_eq!(log.lines(), ["+safe", "-safe"]);
+}

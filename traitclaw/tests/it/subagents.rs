@@ -1,0 +1,106 @@
+//! Agents as tools.
+
+use traitclaw::prelude::*;
+use traitclaw::session::MemoryStore;
+use traitclaw::testing::ScriptedModel;
+use traitclaw::{AgentBuilder, Run};
+
+use crate::limits::worker;
+use crate::support::*;
+
+fn parent_of(child: &Agent) -> AgentBuilder {
+    let model = ScriptedModel::from_fn(|sent| Ok(traitclaw::testing::text_reply(sent.last_text())));
+    agent_on(&model.calls("child", json!({"prompt": "Do it"})))
+        .tool(child.as_tool("child", "Delegates."))
+}
+
+#[tokio::test]
+async fn f24_an_approval_two_agents_down_reaches_the_caller() {
+    for (approve, in_session) in [(true, false), (false, false), (true, true), (false, true)] {
+        let log = Log::default();
+        let model = ScriptedModel::new()
+            .calls("draft", "{}")
+            .calls("publish", json!({"say": "post 7"}))
+            .says("Over.");
+        let child = agent_on(&model)
+            .tool(log.writer("draft"))
+            .tool(log.guarded("publish"))
+            .build()
+            .unwrap();
+        let top = parent_of(&parent_of(&child).build().unwrap())
+            .store(MemoryStore::new())
+            .build()
+            .unwrap();
+        let request = top.request("Go");
+        let error = if in_session { request.session("s") } else { request }.await.unwrap_err();
+
+        let pending = error.pending().next().unwrap();
+        assert_eq!(
+            (&*pending.call.name, &*pending.call.arguments),
+            ("publish", r#"{"say":"post 7"}"#)
+        );
+        let saved: Run =
+            serde_json::from_str(&serde_json::to_string(error.run()).unwrap()).unwrap();
+        let resumed = if in_session { top.resume("s") } else { top.resume(saved) };
+        let output = if approve {
+            resumed.approve(&pending.id)
+        } else {
+            resumed.deny(&pending.id, "not yet")
+        }
+        .await
+        .unwrap();
+
+        assert_eq!((log.count("+draft"), log.count("+publish")), (1, usize::from(approve)));
+        assert!(model.requests()[2].last_text().contains(if approve {
+            "post 7"
+        } else {
+            "not yet"
+        }));
+        assert_eq!((&*output.content, output.usage.input_tokens), ("Over.", 70));
+    }
+}
+
+#[tokio::test]
+async fn f18_a_sub_agent_at_its_limit_reports_its_work_as_unfinished() {
+    let child = agent_on(&worker(5)).tool(Log::default().writer("t")).max_turns(3).build().unwrap();
+    let output = parent_of(&child).build().unwrap().run("Go").await.unwrap();
+    assert!(
+        output.tool_calls[0].is_error
+            && output.content.contains("unfinished")
+            && output.content.contains("step 2")
+    );
+}
+
+#[tokio::test]
+async fn a_sub_agent_never_has_more_than_its_parent() {
+    let log = Log::default();
+    let child = || {
+        agent_on(&worker(1))
+            .tool(log.writer("t"))
+            .mode(Permission::FullAccess)
+            .allow("t")
+            .build()
+            .unwrap()
+    };
+    let error = parent_of(&child())
+        .mode(Permission::ReadOnly)
+        .build()
+        .unwrap()
+        .run("Go")
+        .await
+        .unwrap_err();
+    assert_eq!(error.stop(), Stop::ApprovalNeeded);
+    parent_of(&child()).deny("t").build().unwrap().run("Go").await.unwrap();
+    assert!(log.lines().is_empty());
+}
+
+#[tokio::test]
+async fn a_budget_is_shared_with_sub_agents() {
+    let log = Log::default();
+    let child = agent_on(&worker(50)).tool(log.writer("t")).build().unwrap();
+    let error = parent_of(&child).max_tokens(60).build().unwrap().run("Go").await.unwrap_err();
+    assert_eq!(
+        (error.stop(), error.run().usage().total_tokens(), log.count("+t")),
+        (Stop::TokenLimit, 60, 3)
+    );
+}
