@@ -1,0 +1,3 @@
+//! The tests of the core crate, by behaviour.
+
+mod schema;
