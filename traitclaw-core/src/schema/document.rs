@@ -73,9 +73,14 @@ impl Schema {
         let text = unfence(text);
         let mut value = Json::parse(text, 0)?;
         let checker = Checker::new(self, text.len());
-        let changed = Repairer(&checker).repair_root(&mut value);
-        checker.report(&value)?;
-        Ok(if changed { Cow::Owned(value.to_string()) } else { Cow::Borrowed(text) })
+        if !Repairer(&checker).repair_root(&mut value) {
+            return checker.report(&value).map(|()| Cow::Borrowed(text));
+        }
+        match checker.report(&value) {
+            Ok(()) => Ok(Cow::Owned(value.to_string())),
+            // Under `oneOf` or `not`, a repair for one part can spoil what fitted the whole.
+            Err(error) => self.validate(text).map(|()| Cow::Borrowed(text)).or(Err(error)),
+        }
     }
 
     /// `None` for a pattern that cannot be compiled, which is then not enforced.

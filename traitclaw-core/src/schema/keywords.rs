@@ -82,7 +82,8 @@ pub(super) fn choices(schema: &Json) -> Option<&[Json]> {
 }
 
 pub(super) fn choices_allow(schema: &Json, value: &Json) -> bool {
-    choices(schema).is_none_or(|choices| choices.contains(value))
+    let is_listed = schema.get("enum").is_none_or(|choices| choices.items().contains(value));
+    (is_listed && schema.get("const").is_none_or(|only| only == value))
         || schema.list(VALUE_ALIASES).contains(value)
 }
 

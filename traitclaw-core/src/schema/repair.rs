@@ -107,7 +107,11 @@ impl Repairer<'_> {
                 self.drop_nulls_of_other_branches(node, branch, &mut reading);
             }
             self.repair(branch, &mut reading, depth);
-            let fit = (self.0.fits(branch, &reading), self.0.known_members(branch, &reading));
+            let is_as_sent = reading.as_object().is_some_and(|members| {
+                members.iter().all(|(key, member)| value.get(key) == Some(member))
+            });
+            let known = self.0.known_members(branch, &reading);
+            let fit = (self.0.fits(branch, &reading), known, is_as_sent);
             readings.push((fit, reading));
         }
         // A reading that fails is still the best ground for an explanation.

@@ -6,6 +6,7 @@ use super::inline::ensure_items;
 use super::merge::{any_of, append_description, distribute};
 use super::note::{Note, NoteKind, Notes, path_of};
 use super::nullable::{allow_null, simplify};
+use super::root::SOMETIMES_REQUIRED;
 use super::rules::{MEANINGFUL, Null, Rules, STRUCTURE};
 use crate::schema::Schema;
 use crate::schema::json::{Json, Object};
@@ -42,9 +43,12 @@ impl<'a> Lowering<'a> {
 
     fn lower(&mut self, node: Json, path: &str, place: Place) -> Json {
         let mut node = node.into_object();
+        let sometimes_required = node.shift_remove(SOMETIMES_REQUIRED).is_some();
         let takes_null = simplify(&mut node);
+        let null_is_absent =
+            !sometimes_required && node.get("default").map_or(self.null_is_absent, Json::is_null);
         let nullable = match place {
-            Place::OptionalField => self.optional_offers_null(&node, takes_null, path),
+            Place::OptionalField => self.optional_offers_null(takes_null, null_is_absent, path),
             _ => takes_null,
         };
         if !nullable && takes_null {
@@ -83,9 +87,8 @@ impl<'a> Lowering<'a> {
         Json::Object(node)
     }
 
-    fn optional_offers_null(&mut self, node: &Object, takes_null: bool, path: &str) -> bool {
-        let null_means_more =
-            takes_null && !node.get("default").map_or(self.null_is_absent, Json::is_null);
+    fn optional_offers_null(&mut self, takes_null: bool, null_is_absent: bool, path: &str) -> bool {
+        let null_means_more = takes_null && !null_is_absent;
         if !self.rules.requires_all {
             return null_means_more || (takes_null && !self.rules.omits_needless_null);
         }

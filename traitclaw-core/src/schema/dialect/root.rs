@@ -10,6 +10,9 @@ use crate::schema::json::{Json, Object};
 use crate::schema::keywords::{WRAPPER, is_required};
 use crate::schema::problem::required_fields;
 
+/// Marks, for the next pass, a field that only some forms require: there, null is not its absence.
+pub(super) const SOMETIMES_REQUIRED: &str = "x-sometimes-required";
+
 pub(super) fn is_plain_object(root: &Json) -> bool {
     let is_union = ["anyOf", "oneOf", "allOf", "$ref"].iter().any(|key| root.get(key).is_some());
     // Branches that only say which fields go together hide none from a client.
@@ -66,7 +69,13 @@ fn flatten(mut root: Object) -> Object {
     }
     let required = forms_of_field.keys().filter(|n| branches.iter().all(|b| is_required(b, n)));
     let required = required.map(|name| name.as_str().into()).collect();
-    let properties = forms_of_field.into_iter().map(|(name, forms)| (name.clone(), any_of(forms)));
+    let properties = forms_of_field.into_iter().map(|(name, forms)| {
+        let mut property = any_of(forms).into_object();
+        if branches.iter().any(|branch| is_required(branch, name)) {
+            property.insert(SOMETIMES_REQUIRED.into(), Json::Bool(true));
+        }
+        (name.clone(), Json::Object(property))
+    });
     flat.insert("properties".into(), Json::Object(properties.collect()));
     flat.insert("required".into(), Json::Array(required));
     if !branches.iter().all(lists_all_its_fields) {

@@ -52,7 +52,7 @@ fn spoken(fills: bool, node: &Value, value: &Value) -> Value {
             }
             for (key, member) in members {
                 let schema = node["properties"].get(key).unwrap_or(&node["additionalProperties"]);
-                if !member.is_null() || jsonschema::is_valid(schema, member) {
+                if !member.is_null() || schema.is_null() || jsonschema::is_valid(schema, member) {
                     said[key] = spoken(fills, schema, member);
                 }
             }
