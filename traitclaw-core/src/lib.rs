@@ -44,7 +44,7 @@ pub use model::*;
 pub use permission::*;
 pub use registry::*;
 pub use run::*;
-pub use shape::Param;
+pub use shape::{Answer, Param};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::*;
 pub use traitclaw_macros::{Param, Tool, tool_fn};

@@ -3,6 +3,7 @@
 //! The compiler resolves each field's type, so aliases and nested types work, and the macros never
 //! guess from how a type is spelled.
 
+mod answer;
 mod builtin;
 mod foreign;
 mod notes;
@@ -12,6 +13,7 @@ mod probe;
 mod render;
 mod writer;
 
+pub use answer::{Answer, Derives, Has};
 pub(crate) use foreign::{complete_schema, output_schema};
 pub use notes::{Doc, Notes, Number};
 pub use object::{Field, Object, Presence};

@@ -59,6 +59,7 @@ impl<T: Runs<Output: JsonSchema>> Probe<T> {
 pub trait Fallback<T: ?Sized> {
     const SOURCE: BySchemars = BySchemars;
     const KNOWN: &'static Shape = &Shape::Foreign(|_| true.into());
+    const JSON_SCHEMA: bool = false;
     const OPTION: bool = false;
     const RESULT: bool = false;
     const OUTPUT_SHAPE: Option<&'static Shape> = None;

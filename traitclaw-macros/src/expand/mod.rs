@@ -138,10 +138,21 @@ pub(crate) fn stand_in(input: &DeriveInput, role: Role) -> TokenStream {
 fn param_impl(input: &DeriveInput, generics: &Generics, shape: TokenStream) -> TokenStream {
     let ident = &input.ident;
     let (parameters, arguments, bounds) = generics.split_for_impl();
+    // A constant in a type cannot depend on generics.
+    let json_schema = if generics.params.is_empty() {
+        quote!({ __tc::Probe::<#ident>::JSON_SCHEMA })
+    } else {
+        quote!(false)
+    };
     quote! {
         #[automatically_derived]
         impl #parameters __tc::Param for #ident #arguments #bounds {
             const SHAPE: &'static __tc::Shape = #shape;
+        }
+
+        #[automatically_derived]
+        impl #parameters __tc::Derives for #ident #arguments #bounds {
+            type JsonSchema = __tc::Has<#json_schema>;
         }
     }
 }

@@ -9,7 +9,8 @@ fn object_with(field: Value) -> Value {
 
 #[test]
 fn properties_keep_their_declared_order() {
-    let text = r#"{"type":"object","properties":{"zebra":{"type":"string"},"ant":{"type":"string"}}}"#;
+    let text =
+        r#"{"type":"object","properties":{"zebra":{"type":"string"},"ant":{"type":"string"}}}"#;
     for &dialect in Dialect::ALL {
         let sent = rewrite(dialect, &definition(text)).1.text;
         assert!(sent.find("zebra") < sent.find("ant"), "{sent}");
@@ -18,8 +19,12 @@ fn properties_keep_their_declared_order() {
 
 #[test]
 fn a_value_has_one_text_however_it_was_built() {
-    let schema = json!({"required": ["z", "m"], "properties": {"b": {}, "m": {}, "a": {}, "z": {}}});
-    assert_eq!(to_text(&schema), r#"{"properties":{"z":{},"m":{},"a":{},"b":{}},"required":["z","m"]}"#);
+    let schema =
+        json!({"required": ["z", "m"], "properties": {"b": {}, "m": {}, "a": {}, "z": {}}});
+    assert_eq!(
+        to_text(&schema),
+        r#"{"properties":{"z":{},"m":{},"a":{},"b":{}},"required":["z","m"]}"#
+    );
 }
 
 #[test]
@@ -35,8 +40,7 @@ fn what_a_dialect_cannot_say_is_described_and_enforced() {
 fn a_documented_enum_is_one_list_with_a_line_for_each() {
     let variant = |name, text| json!({"type": "string", "const": name, "description": text});
     let schema = object_with(json!({"oneOf": [variant("c", "Celsius"), variant("k", "Kelvin")]}));
-    let expected =
-        json!({"type": "string", "enum": ["c", "k"], "description": "- \"c\": Celsius\n- \"k\": Kelvin"});
+    let expected = json!({"type": "string", "enum": ["c", "k"], "description": "- \"c\": Celsius\n- \"k\": Kelvin"});
     assert_eq!(rewrite(Dialect::Gemini, &definition(schema)).0["properties"]["x"], expected);
 }
 
@@ -54,7 +58,8 @@ fn what_strict_mode_would_shut_out_turns_it_off() {
 
 #[test]
 fn a_null_that_may_clear_a_field_is_never_forced() {
-    let schema = json!({"type": "object", "properties": {"assignee": {"type": ["string", "null"]}}});
+    let schema =
+        json!({"type": "object", "properties": {"assignee": {"type": ["string", "null"]}}});
     let (sent, rewritten) = rewrite(Dialect::OpenAiStrict, &definition(schema));
     assert!(!rewritten.strict);
     for arguments in [json!({}), json!({"assignee": null})] {
@@ -77,7 +82,8 @@ fn anthropics_limits_span_the_request() {
 
 #[test]
 fn openais_limits_turn_strict_mode_off() {
-    let nested = |levels| (0..levels).fold(json!({"type": "string"}), |inner, _| object_with(inner));
+    let nested =
+        |levels| (0..levels).fold(json!({"type": "string"}), |inner, _| object_with(inner));
     let is_strict = |schema: Value| rewrite(Dialect::OpenAiStrict, &definition(schema)).1.strict;
     assert!(is_strict(nested(10)) && !is_strict(nested(11)));
     let choices = |count| object_with(json!({"enum": (0..count).collect::<Vec<u32>>()}));
@@ -105,7 +111,8 @@ fn unions_that_multiply_are_refused() {
 
 #[test]
 fn a_broken_schema_is_an_error_that_names_its_tool() {
-    let circular = r##"{"$ref":"#/$defs/A","$defs":{"A":{"$ref":"#/$defs/B"},"B":{"$ref":"#/$defs/A"}}}"##;
+    let circular =
+        r##"{"$ref":"#/$defs/A","$defs":{"A":{"$ref":"#/$defs/B"},"B":{"$ref":"#/$defs/A"}}}"##;
     for text in ["{", "[]", circular] {
         for dialect in Dialect::ALL {
             assert_eq!(dialect.rewrite(&definition(text)).unwrap_err().tool(), "sample");
@@ -120,7 +127,9 @@ fn older_drafts_are_respelt() {
     let schema = object_with(json!({"type": "array", "items": [old], "additionalItems": false}));
     let sent = rewrite(Dialect::Anthropic, &definition(&schema)).0;
     let ours = Schema::parse(&schema.to_string()).unwrap();
-    for (x, fits) in [(json!([1]), true), (json!([null]), true), (json!([0]), false), (json!([1, 1]), false)] {
+    for (x, fits) in
+        [(json!([1]), true), (json!([null]), true), (json!([0]), false), (json!([1, 1]), false)]
+    {
         assert_eq!(jsonschema::is_valid(&sent, &json!({"x": x})), fits, "{x}");
         assert_eq!(ours.validate(&json!({"x": x}).to_string()).is_ok(), fits, "{x}");
     }

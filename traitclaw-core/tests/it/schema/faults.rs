@@ -73,7 +73,10 @@ fn f1_references_are_written_out() {
 fn f1_a_recursive_type_is_an_error_only_where_references_are_not_taken() {
     let tree = echo::<Tree>().definition();
     let error = Dialect::Gemini.rewrite(&tree).unwrap_err().to_string();
-    assert!(error.contains("`echo`") && error.contains("\"children[]\" contains itself"), "{error}");
+    assert!(
+        error.contains("`echo`") && error.contains("\"children[]\" contains itself"),
+        "{error}"
+    );
     assert!(rewrite(Dialect::OpenAiStrict, &tree).1.strict);
     assert!(!rewrite(Dialect::AnthropicStrict, &tree).1.strict);
     assert!(sent(Dialect::Compatible, echo::<Tree>()).get("$defs").is_some());

@@ -78,28 +78,54 @@ pub(super) fn wild(rng: &mut Rng, depth: u8) -> Value {
             None => {
                 let types = ["string", "integer", "number", "array", "object", "boolean"];
                 let (name, value) = (rng.choice(types), anything(rng, 1));
-                pick(rng, [
-                    json!({"type": name}), json!({"type": [name, "null"]}), json!({"const": value}),
-                    json!({"enum": [value, "other"]}), json!({"minimum": n}), json!({"maximum": n}),
-                    json!({"exclusiveMinimum": n}), json!({"exclusiveMaximum": n}),
-                    json!({"multipleOf": 0.5 + f64::from(n)}), json!({"minLength": n}),
-                    json!({"maxLength": n}), json!({"pattern": "^a+$"}), json!({"minItems": n}),
-                    json!({"maxItems": n}), json!({"uniqueItems": true}), json!({"required": ["a"]}),
-                    json!({"minProperties": n}), json!({"maxProperties": n}),
-                    json!({"additionalProperties": false}), json!({"unevaluatedProperties": false}),
-                    json!({"dependentRequired": {"a": ["b"]}}),
-                ])
+                pick(
+                    rng,
+                    [
+                        json!({"type": name}),
+                        json!({"type": [name, "null"]}),
+                        json!({"const": value}),
+                        json!({"enum": [value, "other"]}),
+                        json!({"minimum": n}),
+                        json!({"maximum": n}),
+                        json!({"exclusiveMinimum": n}),
+                        json!({"exclusiveMaximum": n}),
+                        json!({"multipleOf": 0.5 + f64::from(n)}),
+                        json!({"minLength": n}),
+                        json!({"maxLength": n}),
+                        json!({"pattern": "^a+$"}),
+                        json!({"minItems": n}),
+                        json!({"maxItems": n}),
+                        json!({"uniqueItems": true}),
+                        json!({"required": ["a"]}),
+                        json!({"minProperties": n}),
+                        json!({"maxProperties": n}),
+                        json!({"additionalProperties": false}),
+                        json!({"unevaluatedProperties": false}),
+                        json!({"dependentRequired": {"a": ["b"]}}),
+                    ],
+                )
             }
             Some(depth) => {
                 let (a, b, c) = (wild(rng, depth), wild(rng, depth), wild(rng, depth));
-                pick(rng, [
-                    json!({"properties": {"a": a, "b": b}}), json!({"properties": {"a": a, "type": true}}),
-                    json!({"additionalProperties": a}), json!({"patternProperties": {"^[ab]": a}}),
-                    json!({"propertyNames": a}), json!({"items": a}), json!({"prefixItems": [a, b]}),
-                    json!({"contains": a, "minContains": n}), json!({"anyOf": [a, b]}),
-                    json!({"oneOf": [a, b, c]}), json!({"allOf": [a, b]}), json!({"not": a}),
-                    json!({"if": a, "then": b, "else": c}), json!({"dependentSchemas": {"a": a}}),
-                ])
+                pick(
+                    rng,
+                    [
+                        json!({"properties": {"a": a, "b": b}}),
+                        json!({"properties": {"a": a, "type": true}}),
+                        json!({"additionalProperties": a}),
+                        json!({"patternProperties": {"^[ab]": a}}),
+                        json!({"propertyNames": a}),
+                        json!({"items": a}),
+                        json!({"prefixItems": [a, b]}),
+                        json!({"contains": a, "minContains": n}),
+                        json!({"anyOf": [a, b]}),
+                        json!({"oneOf": [a, b, c]}),
+                        json!({"allOf": [a, b]}),
+                        json!({"not": a}),
+                        json!({"if": a, "then": b, "else": c}),
+                        json!({"dependentSchemas": {"a": a}}),
+                    ],
+                )
             }
         };
         schema.extend(part.as_object().unwrap().clone());
@@ -115,7 +141,8 @@ pub(super) fn anything(rng: &mut Rng, depth: u8) -> Value {
             names.into_iter().map(|name| (name, anything(rng, depth))).collect()
         }
         _ => {
-            let scalars = json!([null, true, 0, 1, 2, -3, 1.5, "", "a", "ab", "雪雪", "1", "[1]", "true"]);
+            let scalars =
+                json!([null, true, 0, 1, 2, -3, 1.5, "", "a", "ab", "雪雪", "1", "[1]", "true"]);
             rng.choice(scalars.as_array().unwrap()).unwrap().clone()
         }
     }
@@ -138,11 +165,14 @@ pub(super) fn instance(rng: &mut Rng, root: &Value, node: &Value) -> Value {
     }
     match type_name.as_str() {
         Some("object") => {
-            let is_required = |name: &str| node["required"].as_array().is_some_and(|r| r.contains(&json!(name)));
+            let is_required =
+                |name: &str| node["required"].as_array().is_some_and(|r| r.contains(&json!(name)));
             let listed = node["properties"].as_object().into_iter().flatten();
-            let others = Some(("key", &node["additionalProperties"])).filter(|(_, s)| s.is_object());
+            let others =
+                Some(("key", &node["additionalProperties"])).filter(|(_, s)| s.is_object());
             let mut object = Map::new();
-            for (name, schema) in listed.map(|(name, schema)| (name.as_str(), schema)).chain(others) {
+            for (name, schema) in listed.map(|(name, schema)| (name.as_str(), schema)).chain(others)
+            {
                 if is_required(name) || rng.bool() {
                     object.insert(name.into(), instance(rng, root, schema));
                 }

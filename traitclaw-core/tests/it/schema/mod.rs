@@ -1,3 +1,4 @@
+mod answers;
 mod corpus;
 mod dialects;
 mod faults;

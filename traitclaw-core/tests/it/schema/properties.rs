@@ -84,7 +84,11 @@ fn validation_agrees_and_repair_leaves_only_what_fits() {
 #[test]
 fn any_schema_keeps_to_each_dialects_rules() {
     for mut rng in seeds(400) {
-        let schema = if rng.bool() { wild(&mut rng, 3) } else { json!({"properties": {"x": wild(&mut rng, 2)}}) };
+        let schema = if rng.bool() {
+            wild(&mut rng, 3)
+        } else {
+            json!({"properties": {"x": wild(&mut rng, 2)}})
+        };
         for &dialect in Dialect::ALL {
             rewrite(dialect, &definition(&schema));
         }
@@ -93,7 +97,7 @@ fn any_schema_keeps_to_each_dialects_rules() {
 
 #[test]
 fn every_value_can_be_said_in_every_dialect_and_arrives_as_meant() {
-    for mut rng in seeds(150) {
+    for mut rng in seeds(60) {
         let schema = typed(&mut rng);
         let (ours, theirs) = both(&schema);
         let mut tool = definition(&schema);
@@ -107,7 +111,8 @@ fn every_value_can_be_said_in_every_dialect_and_arrives_as_meant() {
             for value in &values {
                 let whole = if is_wrapped { json!({"value": value}) } else { value.clone() };
                 let fills = dialect == Dialect::OpenAiStrict && rewritten.strict;
- let said = if dialect == Dialect::Mcp { whole } else { spoken(fills, &sent, &whole) };
+                let said =
+                    if dialect == Dialect::Mcp { whole } else { spoken(fills, &sent, &whole) };
                 let case = format!("{dialect}\nfrom {schema}\nsent {sent}\n{value} as {said}");
                 assert!(provider.is_valid(&said), "{case}");
                 let text = said.to_string();

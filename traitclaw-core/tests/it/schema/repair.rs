@@ -35,7 +35,11 @@ fn what_has_one_reading_is_repaired() {
         (json!({"enum": [1, 2]}), r#""2""#, "2"),
         (json!({"anyOf": [of("integer"), of("null")]}), r#""null""#, "null"),
         (json!({"anyOf": [{"enum": ["auto"]}, of("integer")]}), r#""5""#, "5"),
-        (json!({"type": "array", "items": point}), r#""[\"{\\\"y\\\":\\\"1\\\"}\"]""#, r#"[{"y":1}]"#),
+        (
+            json!({"type": "array", "items": point}),
+            r#""[\"{\\\"y\\\":\\\"1\\\"}\"]""#,
+            r#"[{"y":1}]"#,
+        ),
     ] {
         assert_eq!(field(schema, sent).unwrap(), repaired);
     }
@@ -75,7 +79,8 @@ fn a_string_stays_a_string_where_one_is_taken() {
 
 #[test]
 fn null_leaves_out_only_an_optional_field_that_takes_none() {
-    let properties = json!({"a": of("integer"), "b": {"type": ["integer", "null"]}, "c": of("integer")});
+    let properties =
+        json!({"a": of("integer"), "b": {"type": ["integer", "null"]}, "c": of("integer")});
     let schema = json!({"properties": properties, "required": ["c"]});
     assert_eq!(accept(&schema, r#"{"a":null,"b":null,"c":1}"#).unwrap(), r#"{"b":null,"c":1}"#);
     assert_eq!(accept(&schema, r#"{"c":null}"#).unwrap_err(), "c: expected an integer, got null");
@@ -120,7 +125,8 @@ fn an_alias_is_taken_under_its_fields_rules() {
     let size = json!({"type": "integer", "maximum": 9, "x-aliases": ["len"]});
     let unit = json!({"enum": ["metre"], "x-value-aliases": ["m"]});
     let properties = json!({"size": size, "unit": unit});
-    let schema = json!({"properties": properties, "required": ["size"], "additionalProperties": false});
+    let schema =
+        json!({"properties": properties, "required": ["size"], "additionalProperties": false});
     assert_eq!(accept(&schema, r#"{"len":"3","unit":"m"}"#).unwrap(), r#"{"len":3,"unit":"m"}"#);
     assert_eq!(accept(&schema, r#"{"len":10}"#).unwrap_err(), "len: expected at most 9, got 10");
 }
@@ -141,7 +147,8 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn a_deep_tree_of_tagged_variants_takes_few_steps() {
     let variant = |tag| json!({"properties": {"of": {"$ref": "#"}, "op": {"const": tag}}, "required": ["op"]});
-    let schema = json!({"type": "object", "oneOf": [variant("not"), variant("neg"), variant("abs")]});
+    let schema =
+        json!({"type": "object", "oneOf": [variant("not"), variant("neg"), variant("abs")]});
     let tree = (0..60).fold(json!({"op": "abs"}), |inner, _| json!({"of": inner, "op": "abs"}));
     assert!(accept(&schema, &tree.to_string()).is_ok());
 }
@@ -158,7 +165,8 @@ fn a_check_that_would_not_end_is_refused() {
 async fn a_closure_runs_only_for_a_valid_and_allowed_call() {
     let runs = Arc::new(AtomicUsize::new(0));
     let double = || {
-        let schema = json!({"properties": {"n": {"type": "integer", "minimum": 1}}, "required": ["n"]});
+        let schema =
+            json!({"properties": {"n": {"type": "integer", "minimum": 1}}, "required": ["n"]});
         let runs = runs.clone();
         FnTool::new("double", "Doubles", schema, move |arguments, _| {
             runs.fetch_add(1, Ordering::Relaxed);

@@ -1,0 +1,77 @@
+//! The schema of a whole type, from `JsonSchema` if it has that and else from `Param`.
+//!
+//! Rust has no "or" between bounds. So the source is a type parameter that inference fills, and the
+//! derive notes whether the type also has `JsonSchema`, which leaves each type exactly one source.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+use super::{ByParam, BySchemars, Param, Probe, complete_schema};
+
+/// A type that a model can give as its answer: one with `Deserialize`, and `Param` or `JsonSchema`.
+///
+/// The compiler infers `Source`. In generic code, take it as a type parameter of your own.
+#[diagnostic::on_unimplemented(
+    message = "a model cannot answer with a `{Self}`",
+    label = "needs `Deserialize`, and `Param` or `JsonSchema`",
+    note = "put `#[derive(Param, Deserialize)]` on it"
+)]
+pub trait Answer<Source>: DeserializeOwned + Send + 'static {
+    /// Its JSON Schema, as text.
+    fn schema() -> String;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: JsonSchema + DeserializeOwned + Send + 'static> Answer<BySchemars> for T {
+    fn schema() -> String {
+        crate::schema::to_text(schemars::schema_for!(T).as_value())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> Answer<ByParam> for T
+where
+    T: Param + Derives<JsonSchema = Has<false>> + DeserializeOwned + Send + 'static,
+{
+    fn schema() -> String {
+        complete_schema(T::SHAPE)
+    }
+}
+
+/// A yes or no, as a type.
+pub struct Has<const IT: bool>;
+
+/// What a type with `#[derive(Param)]`, or a collection of such, has beside it.
+pub trait Derives {
+    /// A [`Has`].
+    type JsonSchema;
+}
+
+impl<T: JsonSchema> Probe<T> {
+    /// Whether the type has `JsonSchema`.
+    pub const JSON_SCHEMA: bool = true;
+}
+
+macro_rules! as_their_items {
+    ($([$($generics:tt)*] $collection:ty;)*) => {$(
+        impl<T: Derives, $($generics)*> Derives for $collection {
+            type JsonSchema = T::JsonSchema;
+        }
+    )*};
+}
+
+as_their_items! {
+    [] Option<T>;
+    [] Box<T>;
+    [] Vec<T>;
+    [] VecDeque<T>;
+    [const N: usize] [T; N];
+    [] BTreeSet<T>;
+    [S] HashSet<T, S>;
+    [K] BTreeMap<K, T>;
+    [K, S] HashMap<K, T, S>;
+    [K, S] IndexMap<K, T, S>;
+}
