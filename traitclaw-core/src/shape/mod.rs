@@ -97,7 +97,8 @@ impl Shape {
         }
     }
 
-    const fn is_optional(&self) -> bool {
+    /// Whether a field of this shape may be left out.
+    pub const fn is_optional(&self) -> bool {
         match self {
             Self::Optional(_) => true,
             Self::Noted(inner, _) | Self::InputOnly(inner) | Self::Unchecked(inner) => {

@@ -37,6 +37,8 @@ pub enum Presence {
     Required,
     /// Never.
     Optional,
+    /// Never, and what stands in for it may not be what `null` decodes to.
+    Defaulted,
     /// Its own properties stand in its place.
     Flattened,
     /// Flattened, and it decides whether others are refused: the inside of a newtype variant.
@@ -107,26 +109,19 @@ impl Object {
         count
     }
 
-    /// The macro compares a type's own names, but cannot see into a flattened type.
-    const fn refuse_names_repeated_in(&self, whole: &Self) {
-        let mut fields = self.fields;
-        while let [field, rest @ ..] = fields {
-            match field.shape.bare() {
-                Shape::Object(inner) if field.is_flattened() => {
-                    inner.refuse_names_repeated_in(whole)
-                }
-                _ if field.is_flattened() || whole.count(field.name) == 1 => {}
-                _ => {
-                    let mut message = [b' '; 1024];
-                    let mut out = Writer::new(&mut message, &[]);
-                    out.push("two fields are both called ");
-                    out.push(field.name);
-                    out.push(" once flattened; give one a `#[serde(rename = \"...\")]`");
-                    panic!("{}", super::text(&message).trim_ascii_end());
-                }
-            }
+    /// A name that `whole` has twice. The macro compares a type's own names, but cannot see into a
+    /// flattened type.
+    const fn name_repeated_in(&self, whole: &Self) -> Option<&'static str> {
+        let (mut repeated, mut fields) = (None, self.fields);
+        while let (None, [field, rest @ ..]) = (repeated, fields) {
+            repeated = match field.shape.bare() {
+                Shape::Object(inner) if field.is_flattened() => inner.name_repeated_in(whole),
+                _ if field.is_flattened() || whole.count(field.name) == 1 => None,
+                _ => Some(field.name),
+            };
             fields = rest;
         }
+        repeated
     }
 }
 
@@ -154,7 +149,9 @@ impl Writer<'_> {
             self.member(r#""additionalProperties":false"#);
         }
         if object.has_flattened() {
-            object.refuse_names_repeated_in(object);
+            if let Some(name) = object.name_repeated_in(object) {
+                self.refuse(name, "is the name of two fields once flattened; rename one");
+            }
             // Serde buffers what is flattened, and is less exact about it.
             self.survey.needs_validation = true;
             if self.fields(object.fields, Pass::Parts, place, false) {
@@ -192,6 +189,10 @@ impl Writer<'_> {
     }
 
     const fn property(&mut self, field: &Field) {
+        if let Presence::Defaulted = field.presence {
+            self.survey.null_matters |= field.shape.is_optional() || field.shape.is_unknown();
+        }
+        self.property = field.name;
         self.member(field.name);
         self.byte(b':');
         let start = self.survey.len;
@@ -206,18 +207,12 @@ impl Writer<'_> {
     const fn flattened(&mut self, shape: &Shape, pass: Pass, place: Place, begun: bool) -> bool {
         self.survey.input_only |= shape.is_input_only();
         match (shape.bare(), pass) {
-            (Shape::Object(_), Pass::Required) if shape.is_optional() => begun,
             (Shape::Object(inner), _) => self.fields(inner.fields, pass, place, begun),
             (Shape::Map(key, value), Pass::OtherKeys) if !begun => {
                 self.entries(key, value, false);
                 true
             }
             (Shape::Union(_) | Shape::Foreign(_), Pass::Parts) => {
-                assert!(
-                    !shape.is_optional(),
-                    "a flattened `Option` of an enum or a `JsonSchema` type would hide the model's \
-                     mistakes as `None`; remove `flatten` or the `Option`"
-                );
                 self.list_member(r#""allOf":"#, begun);
                 self.schema(shape, &Notes::NONE, Place { flattened: true, root: false, ..place });
                 true

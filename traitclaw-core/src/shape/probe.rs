@@ -115,7 +115,12 @@ impl<T: Described<Source> + DeserializeOwned, Source> Argument<Source> for T {}
 
 /// The shape of a nested type's field.
 pub const fn described<T: Described<S> + ?Sized, S>(_: &S, option: bool) -> &'static Shape {
-    if option { T::OPTION_SHAPE } else { T::SHAPE }
+    // The compiler quotes the line that has `T::SHAPE` when it reports a cycle.
+    if option {
+        T::OPTION_SHAPE
+    } else {
+        T::SHAPE // Types that contain each other? Derive `JsonSchema` on them instead of `Param`.
+    }
 }
 
 /// The shape of a tool's field.

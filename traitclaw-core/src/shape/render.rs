@@ -179,7 +179,10 @@ impl Writer<'_> {
                 self.member(r#""propertyNames":"#);
                 self.plain(key);
             }
-            _ => panic!("a map's keys must be strings or integers; use a list of structs instead"),
+            _ => self.refuse(
+                self.property,
+                "has a map whose keys are neither strings nor integers; use a list of structs",
+            ),
         }
         self.member(r#""additionalProperties":"#);
         self.plain(value);

@@ -7,12 +7,16 @@ use super::{MakeSchema, Notes, Shape};
 pub struct Survey {
     /// The length of its schema in bytes.
     pub len: usize,
+    /// A field's name, and what is wrong with it.
+    mistake: Option<(&'static str, &'static str)>,
     /// The schema says something that decoding alone does not enforce.
     pub(crate) needs_validation: bool,
     /// It has a struct or enum below the root, which serde would take in a second form.
     pub(crate) nested: bool,
     /// Part of it is known only at run time.
     pub(crate) foreign: bool,
+    /// For some field, `null` may differ from leaving it out.
+    pub(crate) null_matters: bool,
     /// It does not describe what the type serializes to.
     pub(crate) input_only: bool,
 }
@@ -23,6 +27,18 @@ impl Survey {
         let mut out = Writer::new(&mut [], &[]);
         out.root(shape);
         out.survey
+    }
+
+    /// The words for a mistake that the macro could not see, padded with spaces. The caller panics
+    /// with them, so that the error is at the user's type and has no backtrace.
+    pub const fn mistake(&self) -> Option<[u8; 1024]> {
+        let Some((field, problem)) = self.mistake else { return None };
+        let mut words = [b' '; 1024];
+        let mut out = Writer::new(&mut words, &[]);
+        out.push(field);
+        out.byte(b' ');
+        out.push(problem);
+        Some(words)
     }
 }
 
@@ -58,6 +74,8 @@ pub(super) struct Writer<'a> {
     fills: &'a [String],
     pub(super) unfilled: Option<Gap>,
     pub(super) survey: Survey,
+    /// The name of the property last begun.
+    pub(super) property: &'static str,
     /// Whether the object or list being written has a member yet.
     started: bool,
 }
@@ -66,12 +84,26 @@ impl<'a> Writer<'a> {
     pub(super) const fn new(bytes: &'a mut [u8], fills: &'a [String]) -> Self {
         let survey = Survey {
             len: 0,
+            mistake: None,
             needs_validation: false,
             nested: false,
             foreign: false,
+            null_matters: false,
             input_only: false,
         };
-        Self { counting: bytes.is_empty(), bytes, fills, unfilled: None, survey, started: false }
+        Self {
+            counting: bytes.is_empty(),
+            bytes,
+            fills,
+            unfilled: None,
+            survey,
+            property: "",
+            started: false,
+        }
+    }
+
+    pub(super) const fn refuse(&mut self, field: &'static str, problem: &'static str) {
+        self.survey.mistake = Some((field, problem));
     }
 
     pub(super) const fn push(&mut self, text: &str) {

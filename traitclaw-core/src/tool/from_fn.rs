@@ -68,6 +68,7 @@ impl FnTool {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl ErasedTool for FnTool {
     fn definition(&self) -> ToolDefinition {
         self.definition.clone()

@@ -170,9 +170,7 @@ fn fallback(field: &Field<'_>) -> Option<TokenStream> {
     let (ty, member) = (&field.original.ty, &field.member);
     Some(match field.default.as_ref()? {
         Fallback::Trait => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
-        Fallback::Function(function) => {
-            quote_spanned!(function.span()=> { let __value: #ty = #function(); __value })
-        }
+        Fallback::Function(function) => quote!(__tc::default_from::<#ty>(#function)),
         Fallback::Container => quote!(__default.#member),
     })
 }

@@ -45,6 +45,12 @@ pub(crate) fn tool(item: &Item<'_>) -> TokenStream {
     let (state_type, decode) = (state.ty(), decode::body(item, &state));
     let header = quote_spanned!(ident.span()=> impl __tc::Derived<#state_type> for #ident);
 
+    let verdict = quote_spanned! {ident.span()=>
+        if let __tc::Some(__words) = __SURVEY.mistake() {
+            ::core::panic!("{}", __tc::text(&__words).trim_ascii_end())
+        }
+    };
+
     let (handle, unit) = if has_own_value(item.input) {
         (None, Some(quote!(__tc::unit_tool!(#ident: #ident, ::std::boxed::Box<#ident>);)))
     } else if state.is_empty() {
@@ -62,6 +68,7 @@ pub(crate) fn tool(item: &Item<'_>) -> TokenStream {
             #(const _: () = #assertions;)*
             const __SHAPE: &__tc::Shape = #shape;
             const __SURVEY: __tc::Survey = __tc::Survey::of(__SHAPE);
+            const _: () = #verdict;
 
             #[allow(dead_code)]
             impl #ident {

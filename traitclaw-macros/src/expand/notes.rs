@@ -86,5 +86,5 @@ fn meets(shape: &TokenStream, bounds: &Bounds) -> TokenStream {
 }
 
 pub(super) fn assertion(at: &impl Spanned, holds: TokenStream, message: &str) -> TokenStream {
-    quote_spanned!(at.span()=> ::core::assert!(#holds, #message))
+    quote_spanned!(at.span()=> ::core::assert!(#holds, "{}", #message))
 }

@@ -9,7 +9,9 @@ use syn::spanned::Spanned;
 
 use super::notes;
 use crate::json;
-use crate::model::{Body, Doc, Field, Fields, Item, Notes, Role, Source, Variant, WrittenAs};
+use crate::model::{
+    Body, Doc, Fallback, Field, Fields, Item, Notes, Role, Source, Variant, WrittenAs,
+};
 
 /// The shape, and the assertions that only the compiler can check.
 pub(super) fn of(item: &Item<'_>) -> (TokenStream, Vec<TokenStream>) {
@@ -86,9 +88,6 @@ impl Builder<'_> {
         let presence = match style {
             Style::Newtype => quote!(Body),
             _ if field.source == Source::Flattened => quote!(Flattened),
-            _ if field.default.is_some() => {
-                return property(&field.names, shape, &field.notes, quote!(Optional));
-            }
             _ => return property(&field.names, shape, &field.notes, presence_of(field)),
         };
         if let Some(known) = known(field) {
@@ -99,7 +98,12 @@ impl Builder<'_> {
                 _ => "only a struct, a map or a tagged enum can be flattened; remove `flatten`",
             };
             let holds = quote!(#known.has_properties());
-            self.assertions.push(notes::assertion(&field.original.ty, holds, message));
+            let ty = &field.original.ty;
+            self.assertions.push(notes::assertion(ty, holds, message));
+            let message = "serde would turn any mistake in these fields into `None`; remove the \
+                           `Option`, and make the fields optional instead";
+            let holds = quote!(!(#known.is_optional() || __tc::Probe::<#ty>::OPTION));
+            self.assertions.push(notes::assertion(ty, holds, message));
         }
         property(&[], shape, &Notes::default(), presence)
     }
@@ -181,10 +185,12 @@ impl Builder<'_> {
 /// Serde lets an `Option` be left out, unless a function decodes it.
 fn presence_of(field: &Field<'_>) -> TokenStream {
     let ty = &field.original.ty;
-    match (&field.decode_with, &field.notes.written_as) {
-        (Some(_), _) => quote!(Required),
-        (None, Some(_)) => quote!(optional_if(__tc::Probe::<#ty>::OPTION)),
-        (None, None) => quote!(ByType),
+    match (&field.default, &field.decode_with, &field.notes.written_as) {
+        (Some(Fallback::Trait), None, _) => quote!(Optional),
+        (Some(_), ..) => quote!(Defaulted),
+        (None, Some(_), _) => quote!(Required),
+        (None, None, Some(_)) => quote!(optional_if(__tc::Probe::<#ty>::OPTION)),
+        (None, None, None) => quote!(ByType),
     }
 }
 

@@ -41,6 +41,9 @@ pub(super) fn of_type(attrs: &[Attribute], role: Role, errors: &mut Errors) -> (
             (_, true, Role::Tool) => options.read(setting, errors),
             // A type may derive both, and then these are the tool's.
             (word, true, Role::Param) if TOOL_WORDS.contains(&word) => {}
+            ("range" | "length" | "regex" | "pattern" | "inner", _, Role::Tool) => {
+                setting.refuse("goes on a field, not on the tool", errors);
+            }
             // Names the type in schemars' `$defs`.
             ("rename", false, _) => {}
             _ => notes.read(setting, &[], errors),

@@ -37,6 +37,7 @@ impl Spec {
         if self.survey.foreign {
             definition.input_schema = complete_schema(self.shape).into();
         }
+        definition.null_is_absent = !self.survey.null_matters;
         let output = output_schema(self.output_shape, self.output_schema);
         ToolDefinition { policy: self.policy, output_schema: output.map(Into::into), ..definition }
     }
@@ -54,6 +55,11 @@ pub trait Derived<S>: Runs {
 }
 
 /// A decoded call that can be run.
+#[diagnostic::on_unimplemented(
+    message = "the tool `{Self}` does not say what it does",
+    label = "needs `impl ToolExecute`",
+    note = "add `#[async_trait] impl ToolExecute for {Self}` with `type Output` and `async fn execute(&self)`"
+)]
 pub trait Runs: Sized + 'static {
     /// What it gives.
     type Output;
@@ -125,6 +131,11 @@ impl<T: Clone> State for T {}
 /// One call's copy of a piece of state.
 pub fn share<T: State>(state: &T) -> T {
     state.clone()
+}
+
+/// Calls the function of a `#[serde(default = "...")]`, so that a mismatch is blamed on it.
+pub fn default_from<T>(function: impl FnOnce() -> T) -> T {
+    function()
 }
 
 /// The type of a `#[tool(context)]` field.

@@ -1,0 +1,7 @@
+use traitclaw::*;
+
+struct Find;
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

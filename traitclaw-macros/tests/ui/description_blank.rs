@@ -1,0 +1,20 @@
+use traitclaw::*;
+
+#[derive(Tool)]
+#[tool(description = " ")]
+struct Find {
+    query: String,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

@@ -1,0 +1,6 @@
+use traitclaw::*;
+
+#[derive(Param)]
+enum Never {}
+
+fn main() {}

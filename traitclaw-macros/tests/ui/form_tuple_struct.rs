@@ -1,0 +1,7 @@
+use traitclaw::*;
+
+/// Finds things.
+#[derive(Tool)]
+struct Find(String);
+
+fn main() {}

@@ -1,0 +1,20 @@
+use traitclaw::*;
+
+/// Finds things.
+#[derive(Tool)]
+enum Find {
+    Between(u8, u8),
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

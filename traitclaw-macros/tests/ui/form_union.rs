@@ -1,0 +1,8 @@
+use traitclaw::*;
+
+#[derive(Param)]
+union Bits {
+    whole: u32,
+}
+
+fn main() {}

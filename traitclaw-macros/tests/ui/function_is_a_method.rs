@@ -1,0 +1,11 @@
+use traitclaw::*;
+
+struct Store;
+
+impl Store {
+    /// Finds things.
+    #[tool_fn]
+    fn find(&self) {}
+}
+
+fn main() {}

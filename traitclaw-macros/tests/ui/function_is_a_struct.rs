@@ -1,0 +1,7 @@
+use traitclaw::*;
+
+/// Finds things.
+#[tool_fn]
+struct Find;
+
+fn main() {}

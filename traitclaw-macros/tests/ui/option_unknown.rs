@@ -1,0 +1,21 @@
+use traitclaw::*;
+
+/// Finds things.
+#[derive(Tool)]
+#[tool(colour = "red")]
+struct Find {
+    query: String,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

@@ -1,0 +1,21 @@
+use traitclaw::*;
+
+/// Finds things.
+#[derive(Tool)]
+struct Find {
+    #[schemars(regex(pattern = WORD))]
+    query: String,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

@@ -1,0 +1,25 @@
+use traitclaw::*;
+
+fn ten() -> u8 {
+    10
+}
+
+/// Finds things.
+#[derive(Tool)]
+struct Find {
+    #[serde(default = "ten")]
+    query: String,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}

@@ -1,0 +1,10 @@
+use traitclaw::*;
+
+#[derive(Param, serde::Deserialize)]
+enum Colour {
+    Red,
+    #[serde(other)]
+    Unknown,
+}
+
+fn main() {}

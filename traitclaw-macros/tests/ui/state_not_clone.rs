@@ -1,0 +1,23 @@
+use traitclaw::*;
+
+struct Database;
+
+/// Finds things.
+#[derive(Tool)]
+struct Find {
+    #[tool(state)]
+    database: Database,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find.with(Database));
+}

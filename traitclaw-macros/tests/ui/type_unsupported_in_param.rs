@@ -1,0 +1,8 @@
+use traitclaw::*;
+
+#[derive(Param)]
+struct Filter {
+    since: std::time::Instant,
+}
+
+fn main() {}

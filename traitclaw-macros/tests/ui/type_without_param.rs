@@ -1,0 +1,23 @@
+use traitclaw::*;
+
+#[derive(serde::Deserialize)]
+struct Filter;
+
+/// Finds things.
+#[derive(Tool)]
+struct Find {
+    filter: Filter,
+}
+
+#[async_trait]
+impl ToolExecute for Find {
+    type Output = String;
+
+    async fn execute(&self) -> Result<Self::Output, ToolError> {
+        unimplemented!()
+    }
+}
+
+fn main() {
+    let _ = StaticRegistry::new().tool(Find);
+}
