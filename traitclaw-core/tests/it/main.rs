@@ -1,3 +1,4 @@
 //! The tests of the core crate, by behaviour.
 
+mod derive;
 mod schema;
