@@ -70,6 +70,9 @@ pub enum Cause {
     /// A hook refused a request or a reply.
     #[error(transparent)]
     Hook(#[from] Refusal),
+    /// Why the last typed answer was not accepted.
+    #[error("{0}")]
+    Answer(String),
     /// The session could not be opened or written.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -113,6 +116,7 @@ impl Halt {
             Cause::Model(_) => Stop::ModelFailed,
             Cause::Tool { .. } => Stop::ToolFailed,
             Cause::Hook(_) => Stop::Blocked,
+            Cause::Answer(_) => Stop::InvalidAnswer,
             _ => Stop::Failed,
         };
         Self { stop, cause: Some(Box::new(cause)) }
@@ -158,7 +162,7 @@ impl RunError {
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.cause(), self.pending().next()) {
-            (Some(cause @ (Cause::Tool { .. } | Cause::Hook(_))), _) => {
+            (Some(cause @ (Cause::Tool { .. } | Cause::Hook(_) | Cause::Answer(_))), _) => {
                 write!(f, "{}: {cause}", self.stop())
             }
             (Some(cause), _) => cause.fmt(f),

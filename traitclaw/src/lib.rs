@@ -42,7 +42,9 @@ pub mod session;
 mod stream;
 mod subagent;
 pub mod testing;
+mod tool_search;
 mod toolbox;
+mod typed;
 
 pub use agent::{Agent, AgentBuilder, IntoModel};
 pub use completion::Completion;
@@ -58,6 +60,7 @@ pub use traitclaw_mcp as mcp;
 pub use traitclaw_providers as providers;
 #[cfg(feature = "tools")]
 pub use traitclaw_tools as tools;
+pub use typed::{RequestRunAs, RunAs, TypedRequest};
 
 /// What most programs need.
 pub mod prelude {
@@ -66,10 +69,10 @@ pub mod prelude {
         CancellationToken, Content, Decision, DynamicRegistry, ErasedTool, Event, GroupedRegistry,
         Message, Output, Param, Pending, Permission, Prompt, SchemaTool, StaticRegistry, Stop,
         Tool, ToolAccess, ToolContext, ToolError, ToolExecute, ToolOutput, ToolPolicy,
-        ToolRegistry, async_trait, tool_fn,
+        ToolRegistry, ToolSearchTool, async_trait, tool_fn,
     };
 
-    pub use crate::{Agent, RunError};
+    pub use crate::{Agent, RequestRunAs, RunAs, RunError};
 }
 
 /// Locks past poison: what these locks guard is whole between any two statements.

@@ -29,6 +29,7 @@ pub struct Request {
     pub(crate) settings: Option<Box<Settings>>,
     pub(crate) tool_choice: Option<ToolChoice>,
     pub(crate) completions: Vec<Arc<dyn Completion>>,
+    pub(crate) typed: Option<Box<crate::typed::Channel>>,
     pub(crate) cancellation: Option<CancellationToken>,
     pub(crate) listener: Option<Listener>,
     pub(crate) inbox: Option<Inbox>,
@@ -94,6 +95,7 @@ impl Request {
             settings: None,
             tool_choice: None,
             completions: Vec::new(),
+            typed: None,
             cancellation: None,
             listener: None,
             inbox: None,
@@ -174,10 +176,12 @@ impl Request {
 
     /// Changes the agent's model settings.
     pub fn settings(mut self, change: impl FnOnce(&mut Settings)) -> Self {
-        change(
-            self.settings.get_or_insert_with(|| Box::new(self.agent.0.options.settings.clone())),
-        );
+        change(self.own_settings());
         self
+    }
+
+    pub(crate) fn own_settings(&mut self) -> &mut Settings {
+        self.settings.get_or_insert_with(|| Box::new(self.agent.0.options.settings.clone()))
     }
 
     /// Sets whether the model must call a tool in its first turn, or may call none at all.

@@ -22,6 +22,9 @@ const FOOTER_BYTES: usize = 80;
 pub struct ReadResult;
 
 impl ReadResult {
+    /// The tool's name.
+    pub const NAME: &str = "ReadResult";
+
     /// Whether `conversation` holds a result to read.
     pub fn is_needed(conversation: &Conversation) -> bool {
         conversation.has(ANY_KEPT)
@@ -38,7 +41,7 @@ struct Page {
 impl ErasedTool for ReadResult {
     fn definition(&self) -> ToolDefinition {
         let mut definition = ToolDefinition::new(
-            "ReadResult",
+            Self::NAME,
             "Read one page of a tool result that was too long to show whole.",
             r#"{"type":"object","properties":{"id":{"description":"The id given where the result was cut","type":"string"},"offset":{"description":"The byte to start at","type":"integer","minimum":0}},"required":["id"]}"#,
         );

@@ -31,6 +31,8 @@ pub enum Stop {
     Repeating,
     /// The model kept calling unknown tools or writing bad arguments.
     InvalidCalls,
+    /// The model kept giving typed answers that were not valid.
+    InvalidAnswer,
     /// A hook refused a request or a reply.
     Blocked,
     /// The provider failed.
@@ -51,8 +53,13 @@ impl Stop {
     }
 
     pub(super) fn is_limit(self) -> bool {
-        use Stop::{CostLimit, CutOff, InvalidCalls, Repeating, TokenLimit, TurnLimit};
-        matches!(self, TurnLimit | TokenLimit | CostLimit | CutOff | Repeating | InvalidCalls)
+        use Stop::{
+            CostLimit, CutOff, InvalidAnswer, InvalidCalls, Repeating, TokenLimit, TurnLimit,
+        };
+        matches!(
+            self,
+            TurnLimit | TokenLimit | CostLimit | CutOff | Repeating | InvalidCalls | InvalidAnswer
+        )
     }
 }
 
@@ -71,6 +78,7 @@ impl fmt::Display for Stop {
             Self::Refused => "the model declined to answer",
             Self::Repeating => "the model kept repeating the same calls; rephrase the task, or try another model",
             Self::InvalidCalls => "the model kept making calls that fit no tool; check the tools' descriptions, or try another model",
+            Self::InvalidAnswer => "the model gave no valid answer; resume the run, or allow more retries",
             Self::Blocked => "a hook refused",
             Self::ModelFailed => "the model failed",
             Self::ToolFailed => "a tool ended the run",

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use traitclaw_core::{
-    ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry, ToolSet,
-    resolve_tool_name,
+    Conversation, ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry,
+    ToolSet, resolve_tool_name,
 };
 
 use super::Parts;
+use crate::tool_search::{self, LocalSearch};
 use crate::toolbox::Toolbox;
 use crate::{Agent, AgentBuilder, BuildError};
 
@@ -31,6 +32,7 @@ impl AgentBuilder {
         if let ToolChoice::Tool(name) = &mut self.options.tool_choice {
             *name = resolve_tool_name(name, tools.names())?.into();
         }
+        tool_search::resolve_names(&mut self.options.settings, &tools)?;
 
         let mut permissions = Permissions::default();
         permissions.mode = self.mode;
@@ -40,9 +42,14 @@ impl AgentBuilder {
 
         let model = self.resolve_model()?;
         let mut request = ModelRequest::new(&[]);
-        request.tools = Cow::Borrowed(&tools);
-        request.settings = Cow::Borrowed(&self.options.settings);
+        request.settings = Cow::Owned(self.options.settings.clone());
         request.tool_choice = self.options.tool_choice.clone();
+        let search =
+            LocalSearch::take_over(request.settings.to_mut(), model.info(), &request.tool_choice);
+        request.tools = Cow::Owned(match search {
+            Some(mut search) => search.offer(tools, &Conversation::new()),
+            None => tools,
+        });
         model.check(&request)?;
 
         let mut options = self.options;

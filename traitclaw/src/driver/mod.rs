@@ -17,6 +17,7 @@ use traitclaw_core::{
 use self::context::Gauge;
 use crate::error::Halt;
 use crate::session::Journal;
+use crate::tool_search::LocalSearch;
 use crate::{Request, RunError};
 
 pub(crate) struct Driver {
@@ -27,6 +28,7 @@ pub(crate) struct Driver {
     /// The agent's instructions with the request's, where it has any.
     instructions: Option<String>,
     registry: Arc<dyn ToolRegistry>,
+    search: Option<Box<LocalSearch>>,
     /// The registry's last set, and that set with [`ReadResult`].
     with_pager: Option<(ToolSet, ToolSet)>,
     /// What the model has encoded of this run, and for which tools.
@@ -79,7 +81,10 @@ impl Driver {
 
     /// Does the next thing. Every end of a run, the good one too, comes out as a [`Halt`].
     async fn step(&mut self) -> Result<(), Halt> {
-        let step = self.run.next(&self.gate.limits);
+        let mut step = self.run.next(&self.gate.limits);
+        if let Some(typed) = &mut self.request.typed {
+            step = typed.steer(&self.run, step)?;
+        }
         if matches!(step, Step::AskModel | Step::Stop(Stop::Finished)) && self.read_inbox() {
             return Ok(());
         }
@@ -135,7 +140,13 @@ impl Driver {
         if let Some(refresh) = self.registry.refresh() {
             unless_cancelled(&self.gate, refresh).await?;
         }
-        let tools = self.registry.tools();
+        let mut tools = self.registry.tools();
+        if let Some(search) = &mut self.search {
+            tools = search.offer(tools, &self.gate.conversation);
+        }
+        if let Some(typed) = &self.request.typed {
+            tools = typed.offer(tools);
+        }
         if !ReadResult::is_needed(&self.gate.conversation) {
             return Ok(tools);
         }

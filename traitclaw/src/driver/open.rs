@@ -11,6 +11,7 @@ use super::context::Gauge;
 use crate::error::Halt;
 use crate::request::{Scope, paragraphs};
 use crate::session::{Journal, StoreError};
+use crate::tool_search::LocalSearch;
 use crate::toolbox::Toolbox;
 use crate::{Cause, Request, RunError};
 
@@ -46,16 +47,20 @@ impl Driver {
         registry: Arc<dyn ToolRegistry>,
     ) -> Self {
         let gate = request.gate(&mut run);
+        let search = request.local_search();
         let options = &request.agent.0.options;
-        let extra = &request.scope.instructions;
+        let typed = request.typed.as_ref().map_or("", |typed| typed.instructions());
+        let extra = &paragraphs(&request.scope.instructions, typed);
+        let deferring = request.settings.as_ref().and_then(|settings| settings.tool_search.clone());
         Self {
             instructions: (!extra.is_empty()).then(|| paragraphs(&options.instructions, extra)),
             prices: gate.values.get::<Inherited<Prices>>().ok().map(|prices| prices.0),
-            gauge: Gauge::new(options.context_window),
+            gauge: Gauge::new(options.context_window, deferring),
             gate: Arc::new(gate),
             with_pager: None,
             encoded: None,
             registry,
+            search,
             journal,
             run,
             request,
@@ -89,6 +94,11 @@ impl Request {
         if let Some(ToolChoice::Tool(name)) = &mut self.tool_choice {
             *name = resolve_tool_name(name, registry.tools().names())?.into();
         }
+        if let Some(typed) = self.typed.take() {
+            let agent = self.agent.clone();
+            typed.open(agent.model(), &*registry, self.own_settings())?;
+            self.typed = Some(typed);
+        }
         for (id, decision) in self.decisions.drain(..) {
             run.decide(&id, decision, self.decided_by.clone().or_else(|| self.owner.clone()))?;
         }
@@ -110,6 +120,13 @@ impl Request {
             None => run.resume(),
         }
         Ok(registry)
+    }
+
+    fn local_search(&mut self) -> Option<Box<LocalSearch>> {
+        self.settings.as_deref().unwrap_or(&self.agent.0.options.settings).tool_search.as_ref()?;
+        let agent = self.agent.clone();
+        let choice = self.tool_choice.as_ref().unwrap_or(&agent.0.options.tool_choice).clone();
+        LocalSearch::take_over(self.own_settings(), agent.model(), &choice).map(Box::new)
     }
 
     /// The agent's tools as this request changes them, if it does.

@@ -13,3 +13,5 @@ mod sessions;
 mod streaming;
 mod subagents;
 mod support;
+mod tool_search;
+mod typed;

@@ -1,4 +1,4 @@
-use traitclaw_core::{Content, Message, PartKind, ToolSet};
+use traitclaw_core::{Content, Message, PartKind, ToolSearchTool, ToolSet};
 
 /// What a picture costs, and the least that a document does.
 const MEDIA_BYTES: usize = 5_000;
@@ -13,16 +13,19 @@ pub(in crate::driver) struct Gauge {
     bytes_per_token: f64,
     /// The instructions and tools, and the set that was measured.
     fixed: Option<(ToolSet, usize)>,
+    /// The provider's own search, whose deferred tools are sent but take no room.
+    deferring: Option<Box<ToolSearchTool>>,
     messages_seen: usize,
     message_bytes: usize,
 }
 
 impl Gauge {
-    pub(in crate::driver) fn new(window: Option<u32>) -> Self {
+    pub(in crate::driver) fn new(window: Option<u32>, deferring: Option<ToolSearchTool>) -> Self {
         Self {
             window: window.map(u64::from),
             bytes_per_token: 3.0,
             fixed: None,
+            deferring: deferring.map(Box::new),
             messages_seen: 0,
             message_bytes: 0,
         }
@@ -90,6 +93,9 @@ impl Gauge {
         if self.fixed.as_ref().is_none_or(|(measured, _)| !measured.is_same(tools)) {
             let sizes = tools
                 .definitions()
+                .filter(|tool| {
+                    !self.deferring.as_ref().is_some_and(|search| search.defers(&tool.name))
+                })
                 .map(|tool| tool.name.len() + tool.description.len() + tool.input_schema.len());
             self.fixed = Some((tools.clone(), instructions + sizes.sum::<usize>()));
         }
