@@ -1,0 +1,146 @@
+use std::net::SocketAddr;
+
+use axum::extract::ConnectInfo;
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde_json::{Value, json};
+use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, Values, async_trait};
+use traitclaw_mcp::{McpError, McpServer, ToolServer};
+
+use crate::support::{ERAS, assert_has, call, listen, listen_app, registry, tools};
+
+/// A request of 2026-07-28, from a client that can show forms.
+pub(crate) fn post(url: &str, method: &str, mut params: Value) -> reqwest::RequestBuilder {
+    params["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
+    });
+    let request = reqwest::Client::new()
+        .post(url)
+        .header("accept", "application/json, text/event-stream")
+        .header("mcp-protocol-version", "2026-07-28")
+        .header("mcp-method", method);
+    let request = params["name"].as_str().into_iter().fold(request, |r, n| r.header("mcp-name", n));
+    request.json(&json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
+}
+
+async fn status_with(url: &str, header: &str, value: &str) -> u16 {
+    post(url, "tools/list", json!({})).header(header, value).send().await.unwrap().status().as_u16()
+}
+
+#[tokio::test]
+async fn host_and_origin_are_checked() {
+    let server = tools::server().http().allow_host("mcp.example");
+    let url = listen(server.allow_origin("https://app.example:443")).await;
+    for (header, value, status) in [
+        ("host", "other.example", 403),
+        ("host", "mcp.example", 200),
+        ("origin", "https://other.example", 403),
+        ("origin", "null", 403),
+        ("origin", "http://localhost:6274", 200),
+        ("origin", "https://app.example", 200),
+    ] {
+        assert_eq!(status_with(&url, header, value).await, status, "{header}: {value}");
+    }
+}
+
+#[tokio::test]
+async fn a_request_over_the_limit_is_refused() {
+    let url = listen(tools::server().http().max_request_bytes(1000)).await;
+    let request = post(&url, "tools/list", json!({"padding": "x".repeat(1000)}));
+    assert_eq!(request.send().await.unwrap().status(), 413);
+}
+
+#[tokio::test]
+async fn any_other_address_than_loopback_needs_a_token() {
+    for server in [tools::server().http(), tools::server().http().token(" ")] {
+        assert!(matches!(server.bind("0.0.0.0:0").await, Err(McpError::TokenNeeded(_))));
+    }
+}
+
+#[tokio::test]
+async fn a_token_is_required_once_it_is_set() {
+    let url = listen(tools::server().http().token("sesame")).await;
+    assert_eq!(status_with(&url, "authorization", "Bearer sesam").await, 401);
+    assert_has(McpServer::http(&url).await.unwrap_err(), "give it a valid bearer token");
+    McpServer::url(&url).bearer("sesame\n").connect().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_mounted_router_turns_away_other_machines_by_default() {
+    let far = ConnectInfo(SocketAddr::from(([192, 0, 2, 1], 5000)));
+    let app = tools::server().http().router().unwrap().layer(axum::Extension(far));
+    let url = format!("{}/mcp", listen_app(app).await);
+    assert_eq!(status_with(&url, "host", "localhost").await, 401);
+}
+
+struct User(String);
+
+/// Name the user
+#[derive(Tool)]
+struct WhoAmI {
+    #[tool(context)]
+    cx: ToolContext,
+}
+
+#[async_trait]
+impl ToolExecute for WhoAmI {
+    type Output = String;
+
+    async fn execute(&self) -> Result<String, ToolError> {
+        Ok(self.cx.value::<User>()?.0.clone())
+    }
+}
+
+fn user(request: &Parts) -> Option<String> {
+    Some(request.headers.get("x-user")?.to_str().ok()?.into())
+}
+
+#[tokio::test]
+async fn each_request_has_its_own_values_and_each_user_their_own_state() {
+    for era in ERAS {
+        let server = ToolServer::new(vec![Box::new(WhoAmI), Box::new(tools::Count)]).http();
+        let server = server.conversation(user).values(|request| async move {
+            let mut values = Values::default();
+            values.insert(User(user(&request).ok_or(StatusCode::UNAUTHORIZED)?));
+            Ok::<_, StatusCode>(values)
+        });
+        let app = axum::Router::new().nest("/api", server.router().unwrap());
+        let url = format!("{}/api/mcp", listen_app(app).await);
+        for name in ["ada", "bo"] {
+            let client = McpServer::url(&url).revision(era).header("x-user", name);
+            let tools = registry(client.connect()).await;
+            assert_eq!(call(&tools, "who_am_i", json!({})).await.text(), name);
+            assert_eq!(call(&tools, "count", json!({})).await.text(), "1");
+            assert_eq!(call(&tools, "count", json!({})).await.text(), "2");
+        }
+        assert!(matches!(McpServer::http(url).await, Err(McpError::Authorization { .. })));
+    }
+}
+
+#[tokio::test]
+async fn clients_without_a_session_share_no_state() {
+    let tools = registry(McpServer::http(listen(tools::server().http()).await)).await;
+    for _ in 0..2 {
+        assert_eq!(call(&tools, "count", json!({})).await.text(), "1");
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_is_restarted_is_used_again() {
+    for era in ERAS {
+        let bound = tools::server().http().bind("127.0.0.1:0").await.unwrap();
+        let (url, first) = (bound.url(), tokio::spawn(bound.serve()));
+        let tools =
+            registry(McpServer::url(format!("{url}?key=hunter2")).revision(era).connect()).await;
+        first.abort();
+        first.await.unwrap_err();
+        let down = call(&tools, "count", json!({})).await;
+        assert_has(down.text(), "cannot be reached");
+        assert!(!down.text().contains("hunter2"));
+
+        let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+        tokio::spawn(tools::server().http().bind(address).await.unwrap().serve());
+        assert_eq!(call(&tools, "count", json!({})).await.text(), "1", "{era:?}");
+    }
+}
