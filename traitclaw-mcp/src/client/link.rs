@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
@@ -90,27 +91,25 @@ impl<'a> Attempt<'a> {
                 }))
             })?;
         // A server that cannot start often says why on standard output.
-        let (output, starting) = (self.output.clone(), CancellationToken::new());
-        let _until_started = starting.clone().drop_guard();
+        let (output, traffic) = (self.output.clone(), self.traffic.clone());
+        traffic.starting.store(true, SeqCst);
         let stdout = InspectReader::new(stdout, move |bytes: &[u8]| {
-            if !starting.is_cancelled() {
+            if traffic.starting.load(SeqCst) {
                 output.record(bytes);
             }
         });
         let transport =
             AsyncRwTransport::new(stdout, stdin).with_max_line_length(MAX_MESSAGE_BYTES);
-        match self.shake_hands(transport).await {
+        let shaken = self.shake_hands(transport).await;
+        self.traffic.starting.store(false, SeqCst);
+        match shaken {
             Ok(service) => Ok((service, Some(process))),
             Err(error) => {
                 let status = process.stop().await;
                 Err(match (error.as_deref(), status) {
-                    (
-                        Some(
-                            ClientInitializeError::ConnectionClosed(_)
-                            | ClientInitializeError::TransportError { .. },
-                        ),
-                        Some(status),
-                    ) => NoLink::Handshake(self.failure(&format!("it ended with {status}"))),
+                    (Some(ClientInitializeError::ConnectionClosed(_)), Some(status)) => {
+                        NoLink::Handshake(self.failure(&format!("it ended with {status}")))
+                    }
                     (error, _) => self.no_handshake(error),
                 })
             }

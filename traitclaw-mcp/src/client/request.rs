@@ -41,7 +41,7 @@ impl Connection {
         mut repeat: Repeat,
         cx: Option<&ToolContext>,
     ) -> Result<ServerResult, McpError> {
-        let (mut sign_ins, mut rounds) = (0, 0);
+        let (mut sign_ins, mut rounds, mut found_dead) = (0, 0, false);
         let limit = cx
             .is_none()
             .then(|| self.options.timeout.unwrap_or_default().max(self.options.startup_timeout));
@@ -74,6 +74,11 @@ impl Connection {
                         }
                         // The link is shared, and other calls on it may be doing well.
                         Some(_) => {}
+                        // The pipe broke before the request was written whole, so it never ran.
+                        None if !std::mem::replace(&mut found_dead, true) => {
+                            link.close().await;
+                            continue;
+                        }
                         None => link.close().await,
                     }
                     reason

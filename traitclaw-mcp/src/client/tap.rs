@@ -24,14 +24,16 @@ pub(super) struct Traffic {
     /// The calls in flight. Each is put here as it is sent, if it has a context among its extensions.
     calls: Mutex<HashMap<ProgressToken, ToolContext>>,
     ended: AtomicBool,
+    /// Set while a child process has yet to finish its handshake.
+    pub(super) starting: AtomicBool,
     /// Cancelled once the transport has closed.
     pub(super) released: CancellationToken,
 }
 
 impl Traffic {
     pub(super) fn new(staleness: Arc<Staleness>) -> Arc<Self> {
-        let (calls, ended, released) = Default::default();
-        Arc::new(Self { staleness, calls, ended, released })
+        let (calls, ended, starting, released) = Default::default();
+        Arc::new(Self { staleness, calls, ended, starting, released })
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -83,7 +85,9 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tap<T> {
         {
             lock(&self.1.calls).insert(token, cx);
         }
-        self.0.send(message)
+        // A server that has already exited is still read to its end, for its last words.
+        let (sending, starting) = (self.0.send(message), self.1.starting.load(SeqCst));
+        async move { sending.await.or_else(|error| if starting { Ok(()) } else { Err(error) }) }
     }
 
     async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {

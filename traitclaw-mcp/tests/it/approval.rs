@@ -78,12 +78,14 @@ async fn a_tool_asks_its_own_questions_and_gets_checked_answers() {
 async fn an_approval_is_good_once_and_only_for_the_call_that_was_shown() {
     let url = listen(tools::server().http()).await;
     let launch = async |rocket: &str, state: &Value| -> Value {
-        let params = json!({
+        let mut params = json!({
             "name": "launch",
             "arguments": {"rocket": rocket},
-            "requestState": state,
             "inputResponses": {"approval": {"action": "accept"}},
         });
+        if !state.is_null() {
+            params["requestState"] = state.clone();
+        }
         post(&url, "tools/call", params).send().await.unwrap().json().await.unwrap()
     };
     let unseen = launch("small", &Value::Null).await;

@@ -6,6 +6,8 @@ mod context;
 mod contract;
 mod hooks;
 mod limits;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod registries;
 mod requests;
 mod run_properties;

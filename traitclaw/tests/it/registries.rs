@@ -16,10 +16,14 @@ fn boxed(log: &Log, names: &[&'static str]) -> Vec<Box<dyn ErasedTool>> {
 
 /// `registry` holds the probes `zeta`, `alpha` (with [`TIMEOUT`]) and `off` (disabled), in that order.
 async fn passes_the_suite(registry: impl ToolRegistry) {
+    passes_the_suite_in_order(registry, ["zeta", "alpha"]).await;
+}
+
+async fn passes_the_suite_in_order(registry: impl ToolRegistry, order: [&str; 2]) {
     let names = |definitions: Vec<traitclaw::ToolDefinition>| {
         definitions.into_iter().map(|d| d.name).collect::<Vec<_>>()
     };
-    assert_eq!(names(registry.definitions()), ["zeta", "alpha"]);
+    assert_eq!(names(registry.definitions()), order);
     assert_eq!(names(registry.definitions_of(&["alpha", "off", "none"])), ["alpha"]);
     assert!(
         registry.has("off")
@@ -47,7 +51,7 @@ async fn passes_the_suite(registry: impl ToolRegistry) {
     let agent =
         agent_on(&model).tool(Log::default().writer("own")).registry(registry).build().unwrap();
     assert_eq!(result_texts(&agent.run("Go").await.unwrap()), ["own", "zeta"]);
-    assert_eq!(model.requests()[0].tool_names(), ["own", "zeta", "alpha"]);
+    assert_eq!(model.requests()[0].tool_names(), ["own", order[0], order[1]]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -76,6 +80,22 @@ async fn grouped_registry() {
     registry.disable_group("spare").unwrap();
     registry.set_timeout("alpha", TIMEOUT).unwrap();
     passes_the_suite(registry).await;
+}
+
+#[cfg(feature = "mcp")]
+#[tokio::test]
+async fn mcp_registry() {
+    use traitclaw::mcp::{McpServer, McpToolRegistry, ToolServer};
+
+    let served = ToolServer::new(boxed(&Log::default(), &["zeta", "alpha", "off"]));
+    let served = served.http().bind("127.0.0.1:0").await.unwrap();
+    let connecting = McpServer::http(served.url());
+    tokio::spawn(served.serve());
+    let registry = McpToolRegistry::from_server(connecting.await.unwrap()).await.unwrap();
+    registry.set_enabled("off", false).unwrap();
+    registry.set_timeout("alpha", TIMEOUT).unwrap();
+    // A server's own order may differ from run to run, so its tools are sorted by name.
+    passes_the_suite_in_order(registry, ["alpha", "zeta"]).await;
 }
 
 #[tokio::test]

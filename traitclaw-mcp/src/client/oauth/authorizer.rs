@@ -6,28 +6,22 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use reqwest::Url;
 use rmcp::transport::DynamicTransportError;
-use rmcp::transport::auth::enterprise::{
-    EmaAuthorizationServer, EmaClientAuthentication, EmaExchangeRequest,
-};
 use rmcp::transport::auth::{
-    AuthClient, AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
-    AuthorizationSession, ClientCredentialsConfig, CredentialStore, OAuthClientConfig,
-    StoredCredentials, WWWAuthenticateParams, default_oauth_http_client,
+    AuthClient, AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
+    ClientCredentialsConfig, CredentialStore, OAuthClientConfig, WWWAuthenticateParams,
 };
 use rmcp::transport::streamable_http_client::StreamableHttpError;
-use serde_json::{from_value, json};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::browser::Callback;
+use super::exchange::Exchange;
 use super::store::TokenStore;
-use super::{Flow, IdentityProvider, OAuth};
+use super::{Failure, Flow, OAuth};
 use crate::McpError;
 use crate::error::explain;
 
 /// How often one request may lead to signing in: once, and once more for wider scopes.
 pub(crate) const MOST_SIGN_INS: u32 = 2;
-
-type Failure = Box<dyn Error + Send + Sync>;
 
 /// A server would not take a request with our credentials, so the request had no effect.
 pub(crate) struct Refusal {
@@ -41,7 +35,8 @@ impl Refusal {
         let challenge = error.auth_challenge().map(String::from);
         let refused = match error {
             StreamableHttpError::Auth(AuthError::AuthorizationRequired) => true,
-            StreamableHttpError::HttpStatus(answer) => answer.status == 401,
+            // rmcp has only this text for a 401 without a challenge.
+            StreamableHttpError::UnexpectedServerResponse(text) => text.starts_with("HTTP 401"),
             _ => challenge.is_some(),
         };
         refused.then_some(Self { challenge })
@@ -157,7 +152,15 @@ impl Authorizer {
                 return finish(session, came_back).await;
             }
             Flow::Enterprise(provider) => {
-                self.exchange(provider, metadata, client_id, scopes).await?;
+                let exchange =
+                    Exchange { settings: &self.settings, url: &self.url, metadata, scopes };
+                self.store.save(exchange.of_id_token(provider).await?).await?;
+                return Ok(manager);
+            }
+            Flow::Workload(file) => {
+                let exchange =
+                    Exchange { settings: &self.settings, url: &self.url, metadata, scopes };
+                self.store.save(exchange.of_workload_token(file).await?).await?;
                 return Ok(manager);
             }
             Flow::ClientSecret => {
@@ -198,30 +201,6 @@ impl Authorizer {
         request.client_secret = self.settings.client_secret.clone();
         request.client_metadata_url = self.settings.metadata_url.clone();
         AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)
-    }
-
-    async fn exchange(
-        &self,
-        provider: &IdentityProvider,
-        metadata: AuthorizationMetadata,
-        client_id: String,
-        scopes: Vec<String>,
-    ) -> Result<(), Failure> {
-        let IdentityProvider { issuer, token_endpoint, id_token, .. } = provider;
-        let company = EmaAuthorizationServer::new(issuer, token_endpoint, &provider.client_id);
-        let issuer = metadata.issuer.ok_or("its authorization server names no issuer")?;
-        let mut theirs = EmaAuthorizationServer::new(&issuer, metadata.token_endpoint, &client_id);
-        if let Some(secret) = &self.settings.client_secret {
-            let secret = EmaClientAuthentication::ClientSecretBasic(from_value(json!(secret))?);
-            theirs = theirs.with_client_authentication(secret);
-        }
-        let http = default_oauth_http_client()?;
-        let request = EmaExchangeRequest::new_with_id_token(company, theirs, &self.url, id_token);
-        let token = request.with_scopes(scopes).exchange(&http, &http).await?;
-        let response = json!({"access_token": token.access_token.secret(), "token_type": "bearer"});
-        let granted = token.scopes.into_iter().collect();
-        let kept = StoredCredentials::new(client_id, Some(from_value(response)?), granted, None);
-        Ok(self.store.save(kept.with_issuer(Some(issuer))).await?)
     }
 
     fn failed(&self, error: &(dyn Error + 'static)) -> McpError {

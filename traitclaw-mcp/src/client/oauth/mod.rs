@@ -3,6 +3,7 @@
 
 mod authorizer;
 mod browser;
+mod exchange;
 mod store;
 
 use std::fmt;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 pub(super) use authorizer::{Authorizer, MOST_SIGN_INS, Refusal};
 use futures_util::future::BoxFuture;
 
+type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Visit = Arc<dyn Fn(String) -> BoxFuture<'static, Option<String>> + Send + Sync>;
 
 /// How to sign in to a server. Nothing happens until the server asks for it.
@@ -45,6 +47,7 @@ enum Flow {
         algorithm: rmcp::transport::JwtSigningAlgorithm,
     },
     Enterprise(IdentityProvider),
+    Workload(PathBuf),
 }
 
 /// A company's identity provider, at which the user has already signed in.
@@ -115,6 +118,16 @@ impl OAuth {
     /// id at the server's authorization server.
     pub fn enterprise(id: impl Into<String>, provider: IdentityProvider) -> Self {
         Self::new(Flow::Enterprise(provider)).client_id(id)
+    }
+
+    /// The program signs in with the JWT that its platform keeps in `token_file`, as Kubernetes
+    /// does. The file is read at each sign-in, and goes to the authorization server `issuer` alone.
+    pub fn workload(
+        id: impl Into<String>,
+        token_file: impl Into<PathBuf>,
+        issuer: impl Into<String>,
+    ) -> Self {
+        Self::new(Flow::Workload(token_file.into())).client_id(id).issuer(issuer)
     }
 
     /// The id of a client that is already registered. Without one, the client registers itself.

@@ -2,18 +2,24 @@
 
 use serde_json::{Value, json};
 use traitclaw_core::ToolRegistry;
-use traitclaw_mcp::{Answer, IdentityProvider, McpServer, OAuth};
+use traitclaw_mcp::{Answer, IdentityProvider, McpServer, McpToolRegistry, OAuth};
 
-use crate::support::{call, names, registry};
+use crate::support::{call, names};
 
 pub(crate) async fn run() {
     let scenario = std::env::var("MCP_CONFORMANCE_SCENARIO").unwrap();
     let given = std::env::var("MCP_CONFORMANCE_CONTEXT").map(|text| text.parse().unwrap());
     let given: Value = given.unwrap_or_default();
-    let server = McpServer::url(std::env::args().next_back().unwrap())
-        .oauth(oauth(&scenario, &given))
+    let url = std::env::args().next_back().unwrap();
+    let server = McpServer::url(&url)
+        .oauth(oauth(&scenario, &url, &given).await)
         .on_elicitation(|_| async { Answer::Accept(json!({})) });
-    let tools = registry(server.connect()).await;
+    let connecting = async { McpToolRegistry::from_server(server.connect().await?).await };
+    // In some scenarios, giving up is what is right.
+    let tools = connecting.await.unwrap_or_else(|error| {
+        eprintln!("{error}");
+        std::process::exit(1)
+    });
     for (name, arguments) in calls(&given, &tools, names(&tools).await) {
         println!("{name}: {}", call(&tools, &name, arguments).await.text());
     }
@@ -52,7 +58,14 @@ fn calls(given: &Value, tools: &impl ToolRegistry, names: Vec<String>) -> Vec<(S
     names.into_iter().map(|name| (name.clone(), arguments(&name))).collect()
 }
 
-fn oauth(scenario: &str, given: &Value) -> OAuth {
+/// The scenario does not say which authorization server it started, so this looks it up.
+async fn issuer_for(url: &str) -> String {
+    let metadata = url.replace("/mcp", "/.well-known/oauth-protected-resource/mcp");
+    let metadata: Value = reqwest::get(metadata).await.unwrap().json().await.unwrap();
+    metadata["authorization_servers"][0].as_str().unwrap().into()
+}
+
+async fn oauth(scenario: &str, url: &str, given: &Value) -> OAuth {
     let text = |key: &str| given[key].as_str().unwrap_or_default().to_owned();
     let (id, secret) = (text("client_id"), text("client_secret"));
     let browser = OAuth::browser(|page| drop(tokio::spawn(reqwest::get(page.to_owned()))));
@@ -64,6 +77,10 @@ fn oauth(scenario: &str, given: &Value) -> OAuth {
             traitclaw_mcp::JwtSigningAlgorithm::ES256,
         ),
         "auth/client-credentials-basic" => OAuth::client_credentials(id, secret),
+        "auth/wif-jwt-bearer" => {
+            std::fs::write("workload.jwt", text("valid_jwt")).unwrap();
+            OAuth::workload(id, "workload.jwt", issuer_for(url).await)
+        }
         "auth/pre-registration" => browser.client_id(id).client_secret(secret),
         _ if given["idp_issuer"].is_string() => {
             let provider = IdentityProvider {
