@@ -1,16 +1,34 @@
 //! The built-in tools of TraitClaw, the workspace guard and the sandbox.
 
+mod blocking;
+mod calculator;
+mod files;
+mod format;
 mod rules;
+mod search;
+mod sleep;
+mod web;
 mod workspace;
 
+pub use calculator::Calculator;
 pub use rules::{Clearance, PathRules};
 use traitclaw_core::ErasedTool;
+pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
 
 /// Every built-in tool, working in `workspace`.
 pub fn builtins(workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
-    let _ = workspace;
-    let mut tools: Vec<Box<dyn ErasedTool>> = Vec::new();
-    tools.shrink_to_fit();
-    tools
+    let (scope, web) = (workspace::Scope::new(workspace), web::Web::new(workspace));
+    vec![
+        Box::new(Calculator),
+        Box::new(files::Read.with(scope.clone())),
+        Box::new(files::Write.with(scope.clone())),
+        Box::new(files::Edit.with(scope.clone())),
+        Box::new(files::NotebookEdit.with(scope.clone())),
+        Box::new(search::Glob.with(scope.clone())),
+        Box::new(search::Grep.with(scope)),
+        Box::new(web::WebFetch.with(web.clone())),
+        Box::new(web::WebSearch.with(web)),
+        Box::new(sleep::Sleep),
+    ]
 }

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Permission, Rule, Subject, ToolDefinition, is_same_tool_name};
+use crate::{Access, Gate, Permission, Rule, Subject, ToolDefinition, is_same_tool_name};
 
 /// An agent's mode and rules. Deny beats ask, ask beats allow, and allow beats the mode.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +53,15 @@ impl Permissions {
         } else {
             Verdict::Allow
         }
+    }
+}
+
+impl Gate {
+    /// Whether the modes and rules of this gate, and of those above it, allow `access` unasked.
+    ///
+    /// For a tool that finds out halfway what else it would touch, as at a redirect.
+    pub fn permits(&self, tool: &ToolDefinition, access: &Access) -> bool {
+        self.lineage().all(|gate| gate.permissions.judge(tool, access) == Verdict::Allow)
     }
 }
 

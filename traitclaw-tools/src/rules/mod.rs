@@ -2,10 +2,12 @@
 
 mod pattern;
 mod sensitive;
+mod subject;
 
 use std::path::{Path, PathBuf};
 
 use pattern::{PathPattern, Strictness};
+pub(crate) use subject::path_access;
 use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
 
 /// Whether a path may be used with no one asked, from the mildest to the strictest.
@@ -115,6 +117,18 @@ impl PathRules {
     /// They may be outside the workspace, and need not exist.
     pub fn restricted_places(&self) -> impl Iterator<Item = &Path> {
         self.restrictions.iter().flat_map(|(_, rule)| &rule.pattern.bases).map(PathBuf::as_path)
+    }
+
+    /// The rules for what lies in `start`, given that the gate has let a call read `start` itself.
+    pub(crate) fn within(mut self, start: &Path) -> Self {
+        self.restrictions.retain(|(clearance, rule)| {
+            *clearance == Clearance::Denied || !rule.restricts(start, Use::Read)
+        });
+        let inside = start.strip_prefix(&self.root).unwrap_or(start);
+        if is_sensitive(inside, Use::Read, || start.is_dir()) {
+            self.exceptions.clear();
+        }
+        self
     }
 
     fn clearance(&self, path: &Path, usage: Use) -> Clearance {

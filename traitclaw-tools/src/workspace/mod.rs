@@ -1,13 +1,20 @@
 //! The folder that the built-in tools work in.
 
+mod error;
+mod place;
+mod scope;
+
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cap_std::fs::Dir;
+pub(crate) use error::FileError;
+pub(crate) use place::{Opener, Place};
+pub(crate) use scope::Scope;
 use traitclaw_core::ToolContext;
 
-use crate::PathRules;
+use crate::{PathRules, SearchBackend};
 
 /// The folder that the built-in tools work in, and their options. Cheap to clone.
 #[derive(Debug, Clone)]
@@ -21,12 +28,15 @@ struct Root {
     path: PathBuf,
     /// Every file is opened through this, so no path leads outside.
     dir: Dir,
+    /// Held while a file is changed.
+    changing: Mutex<()>,
 }
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Options {
     pub(crate) unread_writes: bool,
     pub(crate) private_addresses: bool,
+    pub(crate) search: SearchBackend,
 }
 
 /// A folder could not be opened as a [`Workspace`].
@@ -43,7 +53,7 @@ impl Workspace {
         let open = || {
             let path = dir.as_ref().canonicalize()?;
             let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-            Ok(Root { path, dir })
+            Ok(Root { path, dir, changing: Mutex::default() })
         };
         let root = open().map_err(|cause| WorkspaceError { path: dir.as_ref().into(), cause })?;
         Ok(Self { root: Arc::new(root), options: Arc::default() })
@@ -60,6 +70,12 @@ impl Workspace {
     /// Lets `WebFetch` reach loopback, private and other non-public addresses.
     pub fn allow_private_addresses(mut self, allow: bool) -> Self {
         Arc::make_mut(&mut self.options).private_addresses = allow;
+        self
+    }
+
+    /// Chooses where `WebSearch` sends its queries.
+    pub fn search_backend(mut self, backend: SearchBackend) -> Self {
+        Arc::make_mut(&mut self.options).search = backend;
         self
     }
 

@@ -1,0 +1,113 @@
+//! Text files as people save them: with a byte-order mark, in UTF-16, with any line ending.
+
+use std::borrow::Cow;
+use std::io::{self, Read};
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use memchr::{memchr, memchr_iter, memmem};
+use traitclaw_core::text::head;
+
+/// The text of `file` as UTF-8 with no byte-order mark, in lines that end in `\n` or `\r\n`.
+/// Bytes that are not UTF-8 pass through.
+pub(crate) fn reader(file: impl Read) -> impl Read {
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
+    Lines { decoded, ends_in_cr: None }
+}
+
+struct Lines<R> {
+    decoded: R,
+    ends_in_cr: Option<bool>,
+}
+
+impl<R: Read> Read for Lines<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut length = self.decoded.read(buffer)?;
+        if self.ends_in_cr.is_none() {
+            // The first read gives only the bytes that were checked for a byte-order mark.
+            length += self.decoded.read(&mut buffer[length..])?;
+        }
+        let text = &mut buffer[..length];
+        let start = &text[..length.saturating_sub(1)];
+        let decide = || memchr(b'\n', text).is_none() && memchr(b'\r', start).is_some();
+        if *self.ends_in_cr.get_or_insert_with(decide) {
+            text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        Ok(length)
+    }
+}
+
+/// Whether decoded bytes that start so are binary data.
+pub(crate) fn is_binary(text: &[u8]) -> bool {
+    memchr(0, &text[..text.len().min(8 << 10)]).is_some()
+}
+
+/// `line` without its ending.
+pub(crate) fn trim_ending(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+/// One line for a model, with a mark if it has more than `max_bytes`.
+pub(crate) fn show_line(line: &[u8], max_bytes: usize) -> Cow<'_, str> {
+    let line = trim_ending(line);
+    if line.len() <= max_bytes {
+        return String::from_utf8_lossy(line);
+    }
+    // A few bytes over, so that the last character kept is whole.
+    let start = String::from_utf8_lossy(&line[..line.len().min(max_bytes + 3)]);
+    format!("{} [... line cut]", head(&start, max_bytes)).into()
+}
+
+/// The line ending that most lines of `text` have.
+pub(crate) fn usual_ending(text: &[u8]) -> &'static str {
+    match (memchr_iter(b'\n', text).count(), memmem::find_iter(text, "\r\n").count()) {
+        (0, _) if text.contains(&b'\r') => "\r",
+        (all, crlf) if crlf * 2 > all => "\r\n",
+        _ => "\n",
+    }
+}
+
+/// `text` with `ending` in the place of each bare `\n`.
+pub(crate) fn with_ending(text: &str, ending: &str) -> String {
+    text.split("\r\n").map(|part| part.replace('\n', ending)).collect::<Vec<_>>().join("\r\n")
+}
+
+/// A whole text file that can be written back as it was saved.
+pub(crate) struct TextFile {
+    /// UTF-8, or the file's own bytes where it has no byte-order mark.
+    pub(crate) text: Vec<u8>,
+    mark: Option<&'static Encoding>,
+}
+
+impl TextFile {
+    /// Gives nothing for binary data.
+    pub(crate) fn decode(mut bytes: Vec<u8>) -> Option<Self> {
+        let mark = Encoding::for_bom(&bytes);
+        match mark {
+            None => {}
+            Some((encoding, length)) if encoding == UTF_8 => drop(bytes.drain(..length)),
+            Some((encoding, length)) => {
+                let text =
+                    encoding.decode_without_bom_handling_and_without_replacement(&bytes[length..]);
+                bytes = text?.into_owned().into_bytes();
+            }
+        }
+        (!is_binary(&bytes)).then(|| Self { text: bytes, mark: mark.map(|(encoding, _)| encoding) })
+    }
+
+    pub(crate) fn has_mark(&self) -> bool {
+        self.mark.is_some()
+    }
+
+    /// `text` in this file's encoding.
+    pub(crate) fn encode<'t>(&self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        let Some(encoding) = self.mark else { return text.into() };
+        if encoding == UTF_8 {
+            return ["\u{feff}".as_bytes(), text].concat().into();
+        }
+        let order = if encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+        let text = String::from_utf8_lossy(text);
+        [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(order).collect()
+    }
+}
