@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read as _, Seek};
+use std::io::{BufReader, Read as _, Seek};
 use std::ops::Range;
 
 use async_trait::async_trait;
@@ -95,10 +95,9 @@ fn show(
         return Ok(images.map(|(_, image)| image).fold(window.text.into(), ToolOutput::with));
     }
     file.rewind().map_err(failed)?;
-    let mut text = BufReader::with_capacity(64 << 10, text::reader(file));
-    if text::is_binary(text.fill_buf().map_err(failed)?) {
-        return Err(FileError::Binary(place.to_string()).into());
-    }
+    let text = text::unless_binary(file).map_err(failed)?;
+    let text = text.ok_or_else(|| FileError::Binary(place.to_string()))?;
+    let text = BufReader::with_capacity(64 << 10, text);
     Ok(Window::of(text, lines, cx).map_err(failed)?.text.into())
 }
 

@@ -14,6 +14,7 @@ pub(crate) const MAX_BYTES: u64 = 64 << 20;
 const MAX_STREAM_BYTES: usize = 8 << 20;
 const MAX_TEXT_BYTES: usize = 32 << 20;
 const MAX_FORM_DEPTH: usize = 8;
+const MAX_FORMS_IN_PAGE: usize = 20_000;
 const MAX_TIME: Duration = Duration::from_secs(20);
 /// How many values the parsed document may hold, which bounds its memory.
 const MAX_VALUES: usize = 4_000_000;
@@ -67,8 +68,13 @@ fn extract(bytes: &[u8]) -> Result<String, PdfError> {
     if document.is_encrypted() {
         return Err(PdfError::Locked);
     }
-    let mut reader =
-        PageReader { document: &document, text: String::new(), run_length: 0, deadline };
+    let mut reader = PageReader {
+        document: &document,
+        text: String::new(),
+        run_length: 0,
+        forms_in_page: 0,
+        deadline,
+    };
     let (mut has_text, mut problem) = (false, PdfError::NoText);
     for (index, page) in document.page_iter().enumerate() {
         reader.text += &format!("--- page {} ---\n", index + 1);
@@ -111,11 +117,13 @@ struct PageReader<'d> {
     text: String,
     /// How many characters the last operator showed.
     run_length: usize,
+    forms_in_page: usize,
     deadline: Instant,
 }
 
 impl<'d> PageReader<'d> {
     fn page(&mut self, page: ObjectId) -> Result<(), PdfError> {
+        self.forms_in_page = 0;
         let (own, inherited) = self.document.get_page_resources(page)?;
         let inherited =
             inherited.into_iter().filter_map(|id| self.document.get_dictionary(id).ok());
@@ -185,6 +193,7 @@ impl<'d> PageReader<'d> {
         if form.dict.get(b"Subtype").and_then(Object::as_name).ok() != Some(b"Form") {
             return Ok(());
         }
+        self.forms_in_page += 1;
         let own = self.document.get_dict_in_dict(&form.dict, b"Resources").ok();
         let resources: Vec<_> = own.into_iter().chain(outer.iter().copied()).collect();
         self.separate('\n');
@@ -227,7 +236,9 @@ impl<'d> PageReader<'d> {
     }
 
     fn check_bounds(&self) -> Result<(), PdfError> {
-        let is_within = self.text.len() < MAX_TEXT_BYTES && Instant::now() < self.deadline;
+        let is_within = self.text.len() < MAX_TEXT_BYTES
+            && self.forms_in_page < MAX_FORMS_IN_PAGE
+            && Instant::now() < self.deadline;
         if is_within { Ok(()) } else { Err(PdfError::TooComplex) }
     }
 }

@@ -1,45 +1,56 @@
 //! Text files as people save them: with a byte-order mark, in UTF-16, with any line ending.
 
 use std::borrow::Cow;
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memmem};
 use traitclaw_core::text::head;
 
+/// How much of a file decides what kind of text it is.
+const START_BYTES: usize = 16 << 10;
+
 /// The text of `file` as UTF-8 with no byte-order mark, in lines that end in `\n` or `\r\n`.
 /// Bytes that are not UTF-8 pass through.
-pub(crate) fn reader(file: impl Read) -> impl Read {
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-    Lines { decoded, ends_in_cr: None }
+pub(crate) fn reader(mut file: impl Read) -> io::Result<impl Read> {
+    let mut start = Vec::with_capacity(START_BYTES);
+    let length = file.by_ref().take(START_BYTES as u64).read_to_end(&mut start)?;
+    let ends_in_cr = memchr(b'\n', &start).is_none()
+        && memchr(b'\r', &start[..length.min(START_BYTES - 2)]).is_some();
+    // Most files are short, and asking again for their end would be one system call in four.
+    let rest = file.take(if length < START_BYTES { 0 } else { u64::MAX });
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    let decoded = decoder.utf8_passthru(true).strip_bom(true).build(Cursor::new(start).chain(rest));
+    Ok(Lines { decoded, ends_in_cr })
 }
 
 struct Lines<R> {
     decoded: R,
-    ends_in_cr: Option<bool>,
+    ends_in_cr: bool,
 }
 
 impl<R: Read> Read for Lines<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut length = self.decoded.read(buffer)?;
-        if self.ends_in_cr.is_none() {
-            // The first read gives only the bytes that were checked for a byte-order mark.
-            length += self.decoded.read(&mut buffer[length..])?;
-        }
-        let text = &mut buffer[..length];
-        let start = &text[..length.saturating_sub(1)];
-        let decide = || memchr(b'\n', text).is_none() && memchr(b'\r', start).is_some();
-        if *self.ends_in_cr.get_or_insert_with(decide) {
-            text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        let length = self.decoded.read(buffer)?;
+        if self.ends_in_cr {
+            let endings = buffer[..length].iter_mut().filter(|byte| **byte == b'\r');
+            endings.for_each(|byte| *byte = b'\n');
         }
         Ok(length)
     }
 }
 
+/// What [`reader`] gives, or nothing for binary data.
+pub(crate) fn unless_binary(file: impl Read) -> io::Result<Option<impl Read>> {
+    let (mut text, mut start) = (reader(file)?, Vec::new());
+    text.by_ref().take(START_BYTES as u64).read_to_end(&mut start)?;
+    Ok((!is_binary(&start)).then(|| Cursor::new(start).chain(text)))
+}
+
 /// Whether decoded bytes that start so are binary data.
 pub(crate) fn is_binary(text: &[u8]) -> bool {
-    memchr(0, &text[..text.len().min(8 << 10)]).is_some()
+    memchr(0, &text[..text.len().min(START_BYTES)]).is_some()
 }
 
 /// `line` without its ending.

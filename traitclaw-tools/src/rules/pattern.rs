@@ -1,8 +1,9 @@
 //! The pattern in a rule such as `Read(src/**)`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -39,8 +40,9 @@ impl PathPattern {
         let mut globs = GlobSet::builder();
         for (base, rest) in &anchored {
             let base = literal(base);
-            // Brackets are also part of real names, such as `app/[id]`.
-            for rest in [rest.clone(), globset::escape(rest)] {
+            // A pattern that is no glob can only be meant as a name.
+            let other = if Glob::new(rest).is_ok() { with_plain_brackets } else { globset::escape };
+            for rest in BTreeSet::from([rest.clone(), other(rest)]) {
                 let whole = format!("{}/{rest}", base.trim_end_matches('/'));
                 let whole = whole.trim_end_matches("/**").trim_end_matches('/');
                 for text in [whole, &format!("{whole}/**")] {
@@ -60,6 +62,11 @@ impl PathPattern {
         // A pattern too large to compile denies everything and allows nothing.
         self.globs.as_ref().map_or(self.strictness == Strictness::Wide, |set| set.is_match(path))
     }
+}
+
+/// The other reading of a glob, as brackets are also part of real names such as `app/[id]`.
+pub(crate) fn with_plain_brackets(pattern: &str) -> String {
+    pattern.replace('[', "[[]")
 }
 
 /// A pattern that matches `path` and nothing else.

@@ -11,7 +11,7 @@ use super::given;
 use super::listing::{Listing, show_path};
 use super::walk::Walk;
 use crate::blocking::{blocking, room_for_text};
-use crate::rules::Use;
+use crate::rules::{Use, with_plain_brackets};
 use crate::workspace::{Place, Scope};
 
 const MAX_FILES: usize = 200;
@@ -96,10 +96,9 @@ fn list(start: &Place, pattern: &str, cx: &ToolContext) -> Result<String, ToolEr
 }
 
 fn compile(pattern: &str) -> Result<GlobSet, globset::Error> {
-    // Brackets are also part of real names, such as `app/[id]`.
-    let with_plain_brackets = pattern.replace('[', "[[]");
+    let other_reading = with_plain_brackets(pattern);
     let glob = |pattern| GlobBuilder::new(pattern).literal_separator(true).build();
-    GlobSet::new([glob(pattern)?].into_iter().chain(glob(&with_plain_brackets).ok()))
+    GlobSet::new([glob(pattern)?].into_iter().chain(glob(&other_reading).ok()))
 }
 
 /// When a file last changed. A link counts if it leads to a file in the workspace.

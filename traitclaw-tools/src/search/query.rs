@@ -43,12 +43,8 @@ impl Query {
     pub(super) fn run(&self, start: &Place, cx: &ToolContext) -> Result<String, ToolError> {
         let (matcher, walk) = (self.matcher()?, self.walk(start, cx)?);
         let (listing, guarded) = (Listing::new(self.wanted.clone()), AtomicUsize::new(0));
-        if !start.absolute().is_dir() {
-            let mut text = Vec::new();
-            text::reader(start.open()?).take(8 << 10).read_to_end(&mut text)?;
-            if text::is_binary(&text) {
-                return Err(FileError::Binary(start.to_string()).into());
-            }
+        if !start.absolute().is_dir() && text::unless_binary(start.open()?)?.is_none() {
+            return Err(FileError::Binary(start.to_string()).into());
         }
         walk.run(|| {
             let (walk, listing, guarded, matcher) = (&walk, &listing, &guarded, matcher.clone());
@@ -65,7 +61,7 @@ impl Query {
                 let mut found =
                     Found { query: self, matcher: &matcher, path, lines: Vec::new(), total: 0 };
                 let searched = opener.open(path).and_then(|file| {
-                    let file = UntilCancelled(text::reader(file), cx);
+                    let file = UntilCancelled(text::reader(file)?, cx);
                     searcher.search_reader(&matcher, file, &mut found)
                 });
                 searched.unwrap_or_else(|_| walk.count_unreadable());

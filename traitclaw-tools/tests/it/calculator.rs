@@ -5,6 +5,7 @@ use crate::harness::Project;
 #[tokio::test]
 async fn results_are_exact() {
     let project = Project::new(&[]);
+    let mut wrong = Vec::new();
     for (expression, value) in [
         ("8127 * 431", "3502737"),
         ("7/2", "3.5"),
@@ -26,14 +27,27 @@ async fn results_are_exact() {
         ("abs(-3) * 2 - 1", "5"),
         ("2(3 + 4)", "14"),
         ("(1)(2) + 1/2", "2.5"),
-        ("2 1/2 + 0", "error"),
+        ("floor(2.5)^2", "4"),
+        ("2^sqrt(9) / sqrt(4)", "4"),
+        ("sqrt(9)!", "6"),
+        ("2^-1", "0.5"),
+        ("2 * -3 - -1", "-5"),
+        ("6 x 7", "42"),
+        ("0xff + 1", "256"),
+        ("007 + .5", "7.5"),
+        ("sin(30°)", "0.5"),
+        ("200 / 50%", "400"),
+        ("(1/3) * 3", "1"),
+        ("2pi", "approx. 6.2831853072"),
+        ("sqrt(2)", "approx. 1.4142135624"),
+        ("2/3", "approx. 0.6666666667"),
         ("1/3", "approx. 0.3333333333"),
         ("1/3e20", "approx. 0.000000000000000000003333333333"),
     ] {
         let result = project.call("calculator", json!({"expression": expression})).await;
-        let text = if result.is_error() { "error".into() } else { result.text() };
-        assert_eq!(text, value, "{expression}: {}", result.text());
+        wrong.extend((result.text() != value).then(|| format!("{expression} = {}", result.text())));
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
 #[tokio::test]
@@ -42,7 +56,12 @@ async fn what_has_no_value_is_a_clear_error() {
     for (expression, word) in [
         ("1/0", "division by zero"),
         (" ", "blank"),
-        ("2 +", "cannot be evaluated"),
+        ("2 +", "lacks a number"),
+        ("2 1/2", "no operator"),
+        ("sqrt 4", "parentheses"),
+        ("2x + 3", "`x` is not known"),
+        ("1e999999999", "too large"),
+        ("100000!", "too large"),
         ("(2 + 3", "parentheses"),
         ("1,5 + 1", "comma"),
         ("2 m", "`m` is not known"),
@@ -57,8 +76,8 @@ async fn what_has_no_value_is_a_clear_error() {
 #[tokio::test]
 async fn the_deepest_and_longest_expressions_allowed_are_evaluated() {
     let project = Project::new(&[]);
-    let nested = format!("{}1{}", "(1+".repeat(32), ")".repeat(32));
-    for (expression, value) in [(nested, "33"), ("-".repeat(1998) + "1", "1")] {
+    let nested = format!("{}1{}", "(1+".repeat(100), ")".repeat(100));
+    for (expression, value) in [(nested, "101"), ("-".repeat(1998) + "1", "1")] {
         assert_eq!(project.ok("calculator", json!({"expression": expression})).await, value);
     }
 }

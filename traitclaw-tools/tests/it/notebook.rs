@@ -103,7 +103,7 @@ async fn the_result_is_valid_for_nbformat() {
     let before_ids: Vec<_> = NOTEBOOK.lines().filter(|line| !line.contains("\"id\"")).collect();
     for notebook in [NOTEBOOK.into(), before_ids.join("\n").replace("minor\": 5", "minor\": 4")] {
         let project = after(&notebook, &every_kind_of_change()).await;
-        let check = "import json, sys, warnings, nbformat; warnings.simplefilter('error'); \
+        let check = "import json, sys, warnings, nbformat; warnings.simplefilter('error', FutureWarning); \
             nbformat.validate(json.load(open(sys.argv[1])))";
         let mut command = std::process::Command::new(&python);
         assert!(

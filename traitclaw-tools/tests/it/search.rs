@@ -98,13 +98,13 @@ async fn glob_honours_ignore_files() {
         project.ok("Glob", json!({"pattern": "[id]/*", "path": "src"})).await,
         "src/[id]/b.py"
     );
-    for pattern in ["*.rs", "nowhere/*", "target/*"] {
+    for pattern in ["*.rs", "nowhere/*"] {
         assert!(
             project.ok("Glob", json!({"pattern": pattern})).await.starts_with("No files"),
             "{pattern}"
         );
     }
-    assert_eq!(project.ok("Glob", json!({"pattern": "*", "path": "target"})).await, "target/c.rs");
+    assert_eq!(project.ok("Glob", json!({"pattern": "target/*"})).await, "target/c.rs");
     project.fails("Glob", json!({"pattern": "*", "path": "nowhere"}), "does not exist").await;
 }
 

@@ -5,7 +5,7 @@ use crate::harness::Project;
 use crate::server::{Server, page, response};
 
 const ARTICLE: &str = "<title>Tides</title><script>track()</script><nav>Home</nav>\
-    <main><h1>High &amp; low</h1><p>See <a href='next'>more</a>.<pre><code>a &lt; b</code></pre></main>";
+    <main><h1>Caf&eacute;</h1><p>See <a href='next'>more</a>.<pre><code>a &lt; b</code></pre></main>";
 
 fn long_text() -> String {
     (0..9000).map(|n| format!("line {n} 雪\n")).collect()
@@ -39,8 +39,7 @@ fn at(server: &Server, path: &str) -> Value {
 async fn a_page_comes_as_readable_markdown() {
     let (server, project) = site().await;
     let link = server.url("/docs/next");
-    let markdown =
-        format!("Title: Tides\n\n# High & low\n\nSee [more]({link}).\n\n```\na < b\n```");
+    let markdown = format!("Title: Tides\n\n# Café\n\nSee [more]({link}).\n\n```\na < b\n```");
     for (path, text) in [
         ("/docs/article", &*markdown),
         ("/latin", "café"),
