@@ -6,9 +6,12 @@ use traitclaw_core::{Model, ModelError, text};
 use crate::address::{Address, setup};
 use crate::http::{Endpoint, HttpModel};
 use crate::presets::{PRESETS, Preset, Wire};
+use crate::wire::anthropic::Anthropic;
 use crate::wire::chat::Chat;
+use crate::wire::gemini::Gemini;
+use crate::wire::responses::Responses;
 use crate::wire::{Protocol, Target};
-use crate::{ConnectOptions, Retry, catalog};
+use crate::{ConnectOptions, Limited, Retry, catalog};
 
 /// Fields that hold the conversation or decide how the reply is read.
 const RESERVED_FIELDS: &[&str] = &[
@@ -39,7 +42,9 @@ pub fn connect(spec: &str, options: ConnectOptions) -> Result<Arc<dyn Model>, Mo
     let target = target(preset, name, &address, &options)?;
     match preset.wire {
         Wire::Chat => over_http(Chat(target), &address, &options),
-        _ => Err(setup(format!("{provider} is not built yet"))),
+        Wire::Responses => over_http(Responses(target), &address, &options),
+        Wire::Anthropic => over_http(Anthropic::new(target), &address, &options),
+        Wire::Gemini => over_http(Gemini::new(target), &address, &options),
     }
 }
 
@@ -108,7 +113,12 @@ fn over_http(
     options: &ConnectOptions,
 ) -> Result<Arc<dyn Model>, ModelError> {
     let endpoint = Endpoint::new(&protocol, address, options)?;
-    Ok(Arc::new(Retry::new(HttpModel::new(protocol, endpoint)).max_retries(options.max_retries)))
+    let (model, retries) = (HttpModel::new(protocol, endpoint), options.max_retries);
+    // The limit is inside, so that each try counts and a wait between tries holds no slot.
+    Ok(match options.limit.clone() {
+        Some(limit) => Arc::new(Retry::new(Limited::new(model, limit)).max_retries(retries)),
+        None => Arc::new(Retry::new(model).max_retries(retries)),
+    })
 }
 
 #[cfg(not(feature = "local"))]

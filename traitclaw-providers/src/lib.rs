@@ -6,6 +6,7 @@
 mod address;
 mod catalog;
 mod connect;
+mod fingerprint;
 mod http;
 #[cfg(feature = "local")]
 pub mod local;

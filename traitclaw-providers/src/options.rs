@@ -4,6 +4,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use traitclaw_core::text::hide_url_credentials;
 
+use crate::RequestLimit;
+
 /// How to reach a provider. What is unset comes from its environment variables and its preset.
 ///
 /// ```
@@ -19,6 +21,7 @@ pub struct ConnectOptions {
     pub(crate) base_url: Option<String>,
     pub(crate) api_key: Option<String>,
     pub(crate) max_retries: u32,
+    pub(crate) limit: Option<RequestLimit>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) body_fields: Map<String, Value>,
     pub(crate) http_client: Option<reqwest::Client>,
@@ -39,6 +42,7 @@ impl ConnectOptions {
             base_url: None,
             api_key: None,
             max_retries: crate::wrap::DEFAULT_RETRIES,
+            limit: None,
             headers: Vec::new(),
             body_fields: Map::new(),
             http_client: None,
@@ -66,6 +70,11 @@ impl ConnectOptions {
     /// Sets how often a request that may work later is sent again. The default is 3.
     pub fn max_retries(self, max_retries: u32) -> Self {
         Self { max_retries, ..self }
+    }
+
+    /// Counts each request, retries included, against a limit that other models may share.
+    pub fn limit(self, limit: RequestLimit) -> Self {
+        Self { limit: Some(limit), ..self }
     }
 
     /// Adds a header to every request, in place of any other of that name.

@@ -37,6 +37,8 @@ pub(crate) struct Quirks {
     pub(crate) mistral: bool,
     /// It has its own fields for reasoning, caching and web search.
     pub(crate) openrouter: bool,
+    /// Its web search takes no location and no limit on uses.
+    pub(crate) plain_search: bool,
     /// It takes media of more types than pictures and PDFs.
     pub(crate) any_media: bool,
 }
@@ -46,6 +48,7 @@ const PLAIN: Quirks = Quirks {
     calls_need_reasoning: false,
     mistral: false,
     openrouter: false,
+    plain_search: false,
     any_media: false,
 };
 
@@ -146,6 +149,7 @@ pub(crate) const PRESETS: &[Preset] = &[
     },
     Preset {
         wire: Wire::Responses,
+        quirks: Quirks { plain_search: true, ..PLAIN },
         ..chat("xai", "https://api.x.ai/v1", "XAI_BASE_URL", &["XAI_API_KEY"])
     },
     Preset {

@@ -7,8 +7,15 @@ pub(crate) struct Secrets(Vec<String>);
 
 impl Secrets {
     pub(crate) fn add(&mut self, secret: &str) {
+        if secret.trim().len() >= MIN_SECRET_BYTES {
+            self.add_any(secret);
+        }
+    }
+
+    /// Adds a secret however short it is.
+    pub(crate) fn add_any(&mut self, secret: &str) {
         let secret = secret.trim();
-        if secret.len() >= MIN_SECRET_BYTES {
+        if !secret.is_empty() {
             // Also as it stands inside a JSON string.
             let quoted = serde_json::Value::from(secret).to_string();
             self.0.extend([secret, &quoted[1..quoted.len() - 1]].map(String::from));

@@ -15,7 +15,7 @@ pub struct Settings {
     pub max_output_tokens: Option<u32>,
     /// Texts that end a reply.
     pub stop_sequences: Vec<String>,
-    /// Makes sampling repeatable, where the provider can.
+    /// Makes sampling repeatable. A model that has no seed refuses it.
     pub seed: Option<u64>,
     /// How hard the model reasons.
     pub reasoning: Option<Effort>,

@@ -4,10 +4,13 @@ use std::collections::HashSet;
 
 use traitclaw_core::{ToolCall, ToolResult};
 
+use crate::fingerprint::fingerprint;
+
 /// Gives a call another id where its own is taken or breaks the provider's rule, and gives its
 /// result the same one. The same history always gets the same ids.
 #[derive(Default)]
 pub(crate) struct CallIds {
+    /// Two ids with one fingerprint cost no more than a needless new id.
     taken: HashSet<u64>,
     made: u64,
     /// Ids by the call's place in the last turn, which is also its result's.
@@ -57,10 +60,4 @@ impl CallIds {
     pub(crate) fn result<'a>(&'a mut self, result: &'a ToolResult) -> &'a str {
         self.noted().unwrap_or(&result.call_id)
     }
-}
-
-/// FNV-1a. Two ids that clash cost no more than a needless new id.
-fn fingerprint(id: &str) -> u64 {
-    let mix = |hash: u64, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    id.bytes().fold(0xcbf2_9ce4_8422_2325, mix)
 }

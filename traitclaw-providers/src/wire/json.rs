@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{IgnoredAny, SeqAccess, Visitor};
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use traitclaw_core::{Media, ModelError, ModelErrorKind};
+
+use super::reader::MAX_BLOCKS;
 
 /// Compact JSON being written. Commas are put in as needed.
 #[derive(Default)]
@@ -177,24 +179,42 @@ fn escaped_unit(text: &str) -> Option<(u16, &str)> {
     Some((unit.into(), rest))
 }
 
-/// The first element of an array, read without allocating.
-pub(crate) struct First<T>(pub(crate) Option<T>);
+/// An array that is read without allocating when it has one element, as it mostly does.
+pub(crate) struct Few<T> {
+    pub(crate) first: Option<T>,
+    rest: Vec<T>,
+}
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for First<T> {
+impl<T> Few<T> {
+    pub(crate) fn into_items(self) -> impl Iterator<Item = T> {
+        self.first.into_iter().chain(self.rest)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Few<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Elements<T>(PhantomData<T>);
 
         impl<'de, T: Deserialize<'de>> Visitor<'de> for Elements<T> {
-            type Value = First<T>;
+            type Value = Few<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("an array")
             }
 
-            fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<First<T>, A::Error> {
+            fn visit_seq<A: SeqAccess<'de>>(self, mut elements: A) -> Result<Few<T>, A::Error> {
                 let first = elements.next_element()?;
-                while elements.next_element::<IgnoredAny>()?.is_some() {}
-                Ok(First(first))
+                let mut rest = Vec::new();
+                while let Some(element) = elements.next_element()? {
+                    // An element may take a hundred times its bytes in memory.
+                    if rest.len() == MAX_BLOCKS {
+                        return Err(A::Error::custom(format_args!(
+                            "more than {MAX_BLOCKS} elements"
+                        )));
+                    }
+                    rest.push(element);
+                }
+                Ok(Few { first, rest })
             }
         }
 

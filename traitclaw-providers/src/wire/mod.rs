@@ -1,12 +1,15 @@
 //! The four protocols. Each says how a request is written and a reply is read, and does no I/O.
 
+pub(crate) mod anthropic;
 pub(crate) mod body;
 mod call_ids;
 pub(crate) mod chat;
 pub(crate) mod fault;
+pub(crate) mod gemini;
 mod json;
 mod pieces;
 pub(crate) mod reader;
+pub(crate) mod responses;
 mod schemas;
 mod sse;
 
@@ -15,7 +18,7 @@ use json::Json;
 use reader::Reader;
 use traitclaw_core::{
     Effort, Message, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Part, Settings,
-    ToolChoice,
+    ToolChoice, WebSearchTool,
 };
 
 use crate::presets::Quirks;
@@ -98,6 +101,18 @@ fn tool_choice<'a>(request: &'a ModelRequest<'_>) -> &'a ToolChoice {
     } else {
         &request.tool_choice
     }
+}
+
+fn is_deferred(request: &ModelRequest<'_>, tool: &str) -> bool {
+    request.settings.tool_search.as_ref().is_some_and(|search| search.defers(tool))
+}
+
+/// Writes the field that Anthropic and OpenAI have alike.
+fn user_location(search: &WebSearchTool, out: &mut Json) {
+    let Some(place) = &search.user_location else { return };
+    out.next(r#""user_location":{"type":"approximate""#).optional("city", place.city.as_ref());
+    out.optional("region", place.region.as_ref()).optional("country", place.country.as_ref());
+    out.optional("timezone", place.timezone.as_ref()).raw("}");
 }
 
 fn effort_name(effort: Effort) -> &'static str {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use traitclaw_core::{
-    Content, Media, Message, ModelError, Part, PartKind, ToolResult, is_legal_tool_name,
+    Content, Media, Message, ModelError, Part, PartKind, ToolCall, ToolResult, is_legal_tool_name,
 };
 
 use super::Target;
@@ -123,4 +123,24 @@ pub(crate) fn name(name: &str) -> Cow<'_, str> {
             name.chars().take(64).map(legal).collect()
         }
     }
+}
+
+/// A call's arguments, for a protocol that takes them as an object inside the request.
+///
+/// They must be more than well formed there: half a surrogate pair, an endless number or absurd
+/// nesting would make the provider refuse this request and every later one.
+pub(crate) fn argument_object(call: &ToolCall) -> &str {
+    let arguments = call.replay_arguments();
+    if serde_json::from_str::<serde_json::Value>(arguments).is_ok() { arguments } else { "{}" }
+}
+
+/// A turn's parts with its calls at the end, since some providers want a result straight after its
+/// call. A turn that the provider itself made keeps its order.
+pub(crate) fn calls_last<'a>(
+    parts: impl Iterator<Item = &'a Part> + Clone,
+    origin: &str,
+) -> impl Iterator<Item = &'a Part> {
+    let is_own = parts.clone().any(|part| part.native_for(origin).is_some());
+    let waits = move |part: &&Part| !is_own && part.as_call().is_some();
+    parts.clone().filter(move |part| !waits(part)).chain(parts.filter(waits))
 }

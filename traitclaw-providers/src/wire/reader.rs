@@ -71,6 +71,13 @@ impl Sink<'_, '_> {
     pub(crate) fn native(&self, kind: PartKind, json: impl Into<String>) -> Part {
         Part::from(kind).with_native(self.origin, json)
     }
+
+    pub(crate) fn maybe_native(&self, kind: PartKind, json: Option<String>) -> Part {
+        match json {
+            Some(json) => self.native(kind, json),
+            None => kind.into(),
+        }
+    }
 }
 
 pub(crate) fn citation(url: Raw<'_>, title: Raw<'_>, quote: Raw<'_>) -> Part {

@@ -139,10 +139,8 @@ impl Calls {
 
 fn part(call: ToolCall, native: Option<String>, sink: &Sink<'_, '_>) -> Part {
     // A long id is marked as this provider's own, so that it goes back as it came.
-    match native.or_else(|| (call.id.len() > MAX_ID_BYTES).then(|| "{}".into())) {
-        Some(native) => sink.native(PartKind::Call(call), native),
-        None => call.into(),
-    }
+    let native = native.or_else(|| (call.id.len() > MAX_ID_BYTES).then(|| "{}".into()));
+    sink.maybe_native(PartKind::Call(call), native)
 }
 
 /// Finds the end of a JSON object that comes in pieces, looking at each byte once.

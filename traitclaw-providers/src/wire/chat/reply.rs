@@ -3,7 +3,7 @@ use serde_json::{Map, Value};
 use traitclaw_core::{Finish, ModelError, ModelErrorKind, Part, PartKind, Reply, Usage};
 
 use super::calls::{Calls, Fragment};
-use crate::wire::json::{First, Raw, parse};
+use crate::wire::json::{Few, Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
 use crate::wire::{Json, fault};
 
@@ -11,7 +11,7 @@ use crate::wire::{Json, fault};
 #[derive(Deserialize)]
 #[serde(bound(deserialize = "'de: 'a, C: Deserialize<'de>"))]
 struct Envelope<'a, C> {
-    choices: Option<First<C>>,
+    choices: Option<Few<C>>,
     usage: Option<Counts<'a>>,
     #[serde(default)]
     x_groq: Raw<'a>,
@@ -160,7 +160,7 @@ impl ChatReader {
             self.rare().sources = urls.map(|url| citation(url, none, none)).collect();
             sink.kept = sink.kept.max(sources.len());
         }
-        Ok(envelope.choices.and_then(|first| first.0))
+        Ok(envelope.choices.and_then(|choices| choices.first))
     }
 
     fn rare(&mut self) -> &mut Rare {

@@ -1,0 +1,80 @@
+//! The file of a recording: JSON Lines, the model first and then each exchange.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use traitclaw_core::{ModelError, ModelInfo, ModelRequest, Reply};
+
+use crate::address::{setup, variable};
+use crate::fingerprint::fingerprint;
+use crate::secrets::Secrets;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub(super) model: ModelInfo,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Exchange {
+    pub(super) request: Asked,
+    #[serde(flatten)]
+    pub(super) outcome: Outcome,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Outcome {
+    Reply(Reply),
+    Error(ModelError),
+}
+
+/// Fingerprints of a request. Its text is not kept, since prompts and results may hold secrets.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Asked {
+    pub(super) messages: usize,
+    history: String,
+    instructions: String,
+    tools: String,
+    settings: String,
+}
+
+impl Asked {
+    pub(super) fn of(request: &ModelRequest<'_>, secrets: &Secrets) -> Self {
+        let print = |json: String| format!("{:016x}", fingerprint(&secrets.hide(&json)));
+        let tools = request.tools.definitions().map(|t| (&t.name, &t.description, &t.input_schema));
+        Self {
+            messages: request.messages.len(),
+            history: print(to_json(&request.messages)),
+            instructions: print(to_json(&request.instructions)),
+            tools: print(to_json(&tools.collect::<Vec<_>>())),
+            settings: print(to_json(&(&request.settings, &request.tool_choice))),
+        }
+    }
+
+    /// The names of what differs from `other`.
+    pub(super) fn differences(&self, other: &Self) -> Vec<&'static str> {
+        let compared = [
+            ("messages", self.history != other.history),
+            ("instructions", self.instructions != other.instructions),
+            ("tools", self.tools != other.tools),
+            ("settings", self.settings != other.settings),
+        ];
+        compared.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
+    }
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("plain data always serializes")
+}
+
+/// The providers' keys in this process's environment.
+pub(super) fn keys() -> Secrets {
+    let mut secrets = Secrets::default();
+    crate::key_variables().filter_map(variable).for_each(|key| secrets.add(&key));
+    secrets
+}
+
+pub(super) fn trouble(path: &Path, cause: impl Display) -> ModelError {
+    setup(format!("the recording {}: {cause}", path.display()))
+}
