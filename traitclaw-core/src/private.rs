@@ -1,7 +1,7 @@
 //! What the derives' output names. Not part of the API.
 
 pub use core::option::Option::{None, Some};
-pub use core::result::Result::Ok;
+pub use core::result::Result::{Err, Ok};
 
 pub use serde;
 

@@ -23,6 +23,30 @@ use syn::{DeriveInput, ItemFn, parse_macro_input};
 /// `ToolExecute` to say what a call does, and register the tool by its bare name. The schema is the
 /// constant `SCHEMA`.
 ///
+/// ```
+/// use traitclaw::{StaticRegistry, Tool, ToolError, ToolExecute, async_trait};
+///
+/// /// Counts the words in a text.
+/// #[derive(Tool)]
+/// #[tool(read_only)]
+/// struct CountWords {
+///     /// The text to count
+///     text: String,
+/// }
+///
+/// #[async_trait]
+/// impl ToolExecute for CountWords {
+///     type Output = usize;
+///
+///     async fn execute(&self) -> Result<usize, ToolError> {
+///         Ok(self.text.split_whitespace().count())
+///     }
+/// }
+///
+/// let tools = StaticRegistry::new().tool(CountWords);
+/// assert!(CountWords::SCHEMA.contains("The text to count"));
+/// ```
+///
 /// | On the type: `#[tool(..)]` | Meaning |
 /// |---|---|
 /// | `name = "..."` | Instead of the type's name in snake case |
@@ -59,6 +83,19 @@ pub fn derive_param(input: TokenStream) -> TokenStream {
 ///
 /// It takes the options of `#[tool(..)]`, and its parameters take doc comments and the attributes
 /// of a tool's fields. A function that is not `async` runs on a thread for blocking work.
+///
+/// ```
+/// /// Counts the words in a text.
+/// #[traitclaw::tool_fn(read_only)]
+/// fn count_words(
+///     /// The text to count
+///     text: &str,
+/// ) -> usize {
+///     text.split_whitespace().count()
+/// }
+///
+/// let tools = traitclaw::StaticRegistry::new().tool(CountWords);
+/// ```
 #[proc_macro_attribute]
 pub fn tool_fn(options: TokenStream, function: TokenStream) -> TokenStream {
     match syn::parse::<ItemFn>(function.clone()) {

@@ -16,6 +16,13 @@ impl Place {
     pub(super) const PLAIN: Self = Self { nullable: false, flattened: false, root: false };
 }
 
+/// The `type` keyword without and with `null`, each whole: every write is slow at compile time.
+macro_rules! kind {
+    ($name:literal) => {
+        (concat!(r#""type":""#, $name, '"'), concat!(r#""type":[""#, $name, r#"","null"]"#))
+    };
+}
+
 impl Writer<'_> {
     pub(super) const fn root(&mut self, shape: &Shape) {
         self.schema(shape, &Notes::NONE, Place { root: true, ..Place::PLAIN });
@@ -64,13 +71,13 @@ impl Writer<'_> {
     const fn keywords(&mut self, shape: &Shape, notes: &Notes, place: Place) {
         match shape {
             Shape::Null => self.member(r#""type":"null""#),
-            Shape::Boolean => self.kind(r#""boolean""#, place),
-            Shape::Integer(..) => self.kind(r#""integer""#, place),
-            Shape::Float => self.kind(r#""number""#, place),
-            Shape::String | Shape::Names { .. } => self.kind(r#""string""#, place),
-            Shape::List(_) | Shape::Tuple(_) => self.kind(r#""array""#, place),
-            Shape::Map(..) | Shape::Object(_) => self.kind(r#""object""#, place),
-            Shape::Union(branches) if all_objects(branches) => self.kind(r#""object""#, place),
+            Shape::Boolean => self.kind(kind!("boolean"), place),
+            Shape::Integer(..) => self.kind(kind!("integer"), place),
+            Shape::Float => self.kind(kind!("number"), place),
+            Shape::String | Shape::Names { .. } => self.kind(kind!("string"), place),
+            Shape::List(_) | Shape::Tuple(_) => self.kind(kind!("array"), place),
+            Shape::Map(..) | Shape::Object(_) => self.kind(kind!("object"), place),
+            Shape::Union(branches) if all_objects(branches) => self.kind(kind!("object"), place),
             Shape::Foreign(_) => self.member(r#""$comment":"completed at run time""#),
             _ => {}
         }
@@ -122,12 +129,8 @@ impl Writer<'_> {
         }
     }
 
-    const fn kind(&mut self, name: &str, place: Place) {
-        self.member(if place.nullable { r#""type":["# } else { r#""type":"# });
-        self.push(name);
-        if place.nullable {
-            self.push(r#","null"]"#);
-        }
+    const fn kind(&mut self, (plain, nullable): (&str, &str), place: Place) {
+        self.member(if place.nullable { nullable } else { plain });
     }
 
     const fn description(&mut self, shape: &Shape, notes: &Notes) {

@@ -142,6 +142,11 @@ impl Decoder<'_> {
     }
 }
 
+/// As `?`, but with no traits for the compiler to resolve, which tells in a crate of many tools.
+fn tried(result: TokenStream) -> TokenStream {
+    quote!(match #result { __tc::Ok(__it) => __it, __tc::Err(__it) => return __tc::Err(__it) })
+}
+
 fn table<'n>(names: impl Iterator<Item = &'n [String]>) -> TokenStream {
     let rows = names.map(|names| quote!(&[#(#names),*]));
     quote!(&[#(#rows),*])
@@ -149,7 +154,8 @@ fn table<'n>(names: impl Iterator<Item = &'n [String]>) -> TokenStream {
 
 fn split(names: Vec<&[String]>, others: TokenStream) -> TokenStream {
     let (count, names) = (names.len(), table(names.into_iter()));
-    quote!(let __object = __tc::Entries::<#count>::of(__entry, #names, __tc::Others::#others)?;)
+    let object = tried(quote!(__tc::Entries::<#count>::of(__entry, #names, __tc::Others::#others)));
+    quote!(let __object = #object;)
 }
 
 fn read(field: &Field<'_>, entry: TokenStream) -> TokenStream {
@@ -162,7 +168,7 @@ fn read(field: &Field<'_>, entry: TokenStream) -> TokenStream {
         }
         // The shape is another type's, so nothing else asks that this one can be decoded.
         (None, Some(WrittenAs::Type(_) | WrittenAs::Function(_))) => quote!(#entry.read::<#ty>()?),
-        (None, _) => quote!(__tc::Probe::<#ty>::read(#entry)?),
+        (None, _) => tried(quote!(__tc::Probe::<#ty>::read(#entry))),
     }
 }
 

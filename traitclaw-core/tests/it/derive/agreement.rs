@@ -11,7 +11,7 @@ use schemars::{JsonSchema, Schema};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use traitclaw_core::schema::Dialect;
+use traitclaw_core::schema::{Dialect, NoteKind};
 use traitclaw_core::{ErasedTool, Param, Tool, ToolContext};
 
 use super::samples::Sampler;
@@ -56,6 +56,7 @@ deriving! { Tool:
     #[serde(rename_all = "camelCase", deny_unknown_fields)]
     struct Nested { first_point: Point, more: Vec<Closed>, colour: Option<Colour>, #[serde(default)] flag: bool }
     struct Enums { a: Option<External>, b: Option<Internal>, c: Option<Adjacent>, d: Vec<Untagged> }
+    struct Unbounded { a: Option<Colour>, b: Vec<Closed>, #[serde(default)] c: i64 }
     struct Flattened { a: u8, #[serde(flatten)] point: Point, #[serde(flatten)] sort: Sort }
     struct Constrained {
         #[schemars(range(min = 2, max = 5))] a: Option<u8>,
@@ -69,7 +70,7 @@ deriving! { Tool:
     enum Tagged { Stop, Go(Point), Say { text: String } }
 }
 
-echo!(Scalars, Collections, Nested, Enums, Flattened, Constrained, Foreign, Tagged);
+echo!(Scalars, Collections, Nested, Enums, Unbounded, Flattened, Constrained, Foreign, Tagged);
 
 /// Schemars' schema, with the bounds that it states only as a format.
 fn by_schemars<T: JsonSchema>() -> Value {
@@ -111,17 +112,34 @@ async fn agree<T: JsonSchema + DeserializeOwned + Debug>(
     assert!((CASES / 4..CASES * 19 / 10).contains(&accepted), "one-sided sample: {accepted}");
 }
 
-/// What a provider in strict mode may send is a call, unless part of the schema was put in words.
-async fn strict_calls_decode(tool: impl ErasedTool + Copy) {
-    for dialect in [Dialect::OpenAiStrict, Dialect::AnthropicStrict] {
-        let rewritten = dialect.rewrite(&tool.definition()).unwrap();
-        if rewritten.strict && rewritten.notes.is_empty() {
-            let sent = serde_json::from_str(&rewritten.text).unwrap();
-            let judge = jsonschema::validator_for(&sent).unwrap();
-            for value in Sampler::new(&sent, 0.0).take(CASES / 5).filter(|it| judge.is_valid(it)) {
-                assert_eq!(call(tool, value.clone()).await.err(), None, "{dialect}: {value}");
-            }
-        }
+/// What fits a dialect's schema is a call, unless part of the schema was put in words. Returns how
+/// many calls were tried.
+async fn calls_decode(tool: impl ErasedTool + Copy, dialect: Dialect) -> usize {
+    let rewritten = dialect.rewrite(&tool.definition()).unwrap();
+    if rewritten.notes.iter().any(|note| note.kind == NoteKind::Described) {
+        return 0;
+    }
+    let sent = serde_json::from_str(&rewritten.text).unwrap();
+    let judge = jsonschema::validator_for(&sent).unwrap();
+    let mut tried = 0;
+    // Gemini's own form has no word for "no other properties"; it sends only those listed.
+    let stray = if rewritten.openapi { 0.0 } else { 0.04 };
+    for value in Sampler::new(&sent, stray).take(CASES / 5).filter(|it| judge.is_valid(it)) {
+        assert_eq!(call(tool, value.clone()).await.err(), None, "{dialect}: {value}");
+        tried += 1;
+    }
+    tried
+}
+
+#[tokio::test]
+async fn what_each_dialect_lets_a_model_send_decodes() {
+    for &dialect in Dialect::ALL {
+        let tried = calls_decode(Scalars, dialect).await
+            + calls_decode(Nested, dialect).await
+            + calls_decode(Enums, dialect).await
+            + calls_decode(Unbounded, dialect).await
+            + calls_decode(Foreign, dialect).await;
+        assert!(tried > 0, "nothing was tried in {dialect}");
     }
 }
 
@@ -131,7 +149,6 @@ macro_rules! agreements {
         async fn $name() {
             assert_eq!($tool.decodes_strictly(), $strict);
             agree::<$tool>($tool, $tool::SCHEMA).await;
-            strict_calls_decode($tool).await;
         }
     )*};
 }
