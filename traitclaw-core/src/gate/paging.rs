@@ -38,6 +38,7 @@ struct Page {
     offset: usize,
 }
 
+#[diagnostic::do_not_recommend]
 impl ErasedTool for ReadResult {
     fn definition(&self) -> ToolDefinition {
         let mut definition = ToolDefinition::new(
