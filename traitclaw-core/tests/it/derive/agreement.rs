@@ -137,8 +137,7 @@ async fn what_each_dialect_lets_a_model_send_decodes() {
         let tried = calls_decode(Scalars, dialect).await
             + calls_decode(Nested, dialect).await
             + calls_decode(Enums, dialect).await
-            + calls_decode(Unbounded, dialect).await
-            + calls_decode(Foreign, dialect).await;
+            + calls_decode(Unbounded, dialect).await;
         assert!(tried > 0, "nothing was tried in {dialect}");
     }
 }

@@ -182,10 +182,11 @@ fn the_bare_name_is_a_tool_also_in_a_box_or_arc() {
 
 #[test]
 fn a_list_is_not_a_struct_at_any_depth() {
+    type Numbered = (u8, Option<Page<u8>>);
     /// Nests.
     #[derive(Debug, Tool)]
     struct Nest {
-        pages: HashMap<String, Vec<(u8, Option<Page<u8>>)>>,
+        pages: HashMap<String, Vec<Numbered>>,
     }
     echo!(Nest);
     let decodes = |text| Nest.prepare(text, &Default::default()).is_ok();

@@ -62,7 +62,7 @@ async fn references_state_context_and_cfg() {
         parts: &[String],
         r#in: &Path,
         #[cfg(any())] absent: NoSuchType,
-        #[tool(state)] glue: &String,
+        #[tool(state)] glue: &str,
         cx: &ToolContext,
     ) -> String {
         format!("{} {} {}", cx.call().name, r#in.display(), parts.join(glue))
