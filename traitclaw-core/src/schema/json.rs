@@ -18,6 +18,9 @@ pub const MAX_BYTES: usize = 16 << 20;
 /// The deepest nesting of arrays and objects in arguments, typed output or a schema.
 pub const MAX_DEPTH: usize = 100;
 
+/// A parsed value takes far more memory than its text, so their number is bounded too.
+const MAX_VALUES: usize = 1_000_000;
+
 pub(super) type Object = IndexMap<String, Json>;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -37,6 +40,8 @@ pub(crate) enum ParseError {
     TooLong(usize),
     #[error("nested more than {MAX_DEPTH} levels deep")]
     TooDeep,
+    #[error("made of more than {MAX_VALUES} values")]
+    TooMany,
     #[error("not valid JSON: {0}")]
     Syntax(#[from] serde_json::Error),
     #[error("ambiguous: the key {0:?} appears twice in one object")]
@@ -52,22 +57,24 @@ fn check_limits_at(text: &str, mut depth: usize) -> Result<(), ParseError> {
         return Err(ParseError::TooLong(text.len()));
     }
     // Counting is much faster than following strings, and nearly always settles it.
-    if depth + text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() <= MAX_DEPTH {
+    let openings = || text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count();
+    if text.len() <= MAX_VALUES && depth + openings() <= MAX_DEPTH {
         return Ok(());
     }
-    let (mut bytes, mut in_string) = (text.bytes(), false);
+    let (mut bytes, mut in_string, mut values) = (text.bytes(), false, 1);
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' => drop(bytes.next()),
             _ if in_string => {}
             b'[' | b'{' if depth >= MAX_DEPTH => return Err(ParseError::TooDeep),
-            b'[' | b'{' => depth += 1,
+            b'[' | b'{' => (depth, values) = (depth + 1, values + 1),
+            b',' => values += 1,
             b']' | b'}' => depth = depth.saturating_sub(1),
             _ => {}
         }
     }
-    Ok(())
+    if values > MAX_VALUES { Err(ParseError::TooMany) } else { Ok(()) }
 }
 
 impl Json {

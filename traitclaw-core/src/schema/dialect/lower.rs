@@ -206,7 +206,9 @@ impl<'a> Lowering<'a> {
             if !is_sent && MEANINGFUL.contains(&keyword.as_str()) && !value.is_null() {
                 let message = format!("`{keyword}` moves into the description");
                 self.notes.add(NoteKind::Described, path, message);
-                moved.push(format!("{keyword}: {value}"));
+                let counts_fields = self.rules.requires_all && keyword.ends_with("Properties");
+                let aside = if counts_fields { " that are not null" } else { "" };
+                moved.push(format!("{keyword}: {value}{aside}"));
             }
             is_sent
         });

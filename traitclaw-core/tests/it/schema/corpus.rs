@@ -10,7 +10,7 @@ use traitclaw_core::schema::Dialect;
 
 use super::{definition, rewrite};
 
-fn folder(variable: &str) -> PathBuf {
+fn path_in(variable: &str) -> PathBuf {
     std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable}")).into()
 }
 
@@ -48,7 +48,7 @@ fn refusals(schemas: &BTreeSet<String>) -> Vec<String> {
 fn every_recorded_tool_schema_keeps_to_every_dialect() {
     let mut schemas = BTreeSet::new();
     for protocol in ["anthropic", "gemini", "openai-chat", "openai-responses"] {
-        for file in folder("TRAITCLAW_TEST_DATA").join("wire").join(protocol).read_dir().unwrap() {
+        for file in path_in("TRAITCLAW_TEST_DATA").join("wire").join(protocol).read_dir().unwrap() {
             let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
             let recording: Value = text.parse().unwrap();
             for exchange in recording["exchanges"].as_array().unwrap() {
@@ -65,9 +65,9 @@ fn every_recorded_tool_schema_keeps_to_every_dialect() {
 }
 
 fn list_tools(package: &str, argument: &str) -> Vec<Value> {
-    let script = format!("node_modules/@modelcontextprotocol/{package}/dist/index.js");
-    let mut server = Command::new("node")
-        .args([folder("TRAITCLAW_TEST_MCP_NODE").join(script), argument.into()])
+    let script = format!("@modelcontextprotocol/{package}/dist/index.js");
+    let mut server = Command::new(path_in("TRAITCLAW_TEST_NODE"))
+        .args([path_in("TRAITCLAW_TEST_NODE_MODULES").join(script), argument.into()])
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::null())
@@ -89,7 +89,7 @@ fn list_tools(package: &str, argument: &str) -> Vec<Value> {
 }
 
 #[test]
-#[ignore = "needs node, and the reference MCP servers under TRAITCLAW_TEST_MCP_NODE"]
+#[ignore = "needs TRAITCLAW_TEST_NODE, and the reference MCP servers in TRAITCLAW_TEST_NODE_MODULES"]
 fn every_schema_of_the_reference_mcp_servers_keeps_to_every_dialect() {
     let tools = [list_tools("server-everything", "stdio"), list_tools("server-filesystem", ".")];
     assert!(tools.iter().all(|tools| tools.len() > 10));

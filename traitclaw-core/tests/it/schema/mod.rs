@@ -1,5 +1,6 @@
 mod answers;
 mod corpus;
+mod derived;
 mod dialects;
 mod faults;
 mod generate;

@@ -140,6 +140,8 @@ fn input_past_a_limit_is_refused() {
     assert!(accept(&of("string"), &json!("\"[".repeat(500)).to_string()).is_ok());
     let long = format!("\"{}\"", "a".repeat(MAX_BYTES));
     assert!(accept(&of("string"), &long).unwrap_err().contains("over the limit"));
+    let many = format!("[{}1]", "1,".repeat(1_000_000));
+    assert!(accept(&of("array"), &many).unwrap_err().contains("1000000 values"));
     let error = accept(&json!({"items": of("string")}), &json!(vec![1; 5000]).to_string());
     assert_eq!(error.unwrap_err().lines().count(), 21);
 }
