@@ -42,6 +42,12 @@ impl Reader {
         let reply = run.messages().iter().rfind(|message| matches!(message, Message::Assistant(_)));
         let mut calls = reply.into_iter().flat_map(Message::calls);
         let text = match (calls.next(), calls.next()) {
+            (None, _)
+                if !self.is_native()
+                    && run.content().trim_start().starts_with(char::is_alphabetic) =>
+            {
+                return Err("It was given as text.".into());
+            }
             (None, _) => run.content(),
             (Some(call), None) if call.arguments.trim().is_empty() => "{}".into(),
             (Some(call), None) => call.arguments.clone(),

@@ -7,7 +7,7 @@ use super::merge::{any_of, append_description, distribute};
 use super::note::{Note, NoteKind, Notes, path_of};
 use super::nullable::{allow_null, simplify};
 use super::root::SOMETIMES_REQUIRED;
-use super::rules::{MEANINGFUL, Null, Rules, STRUCTURE};
+use super::rules::{MEANINGFUL, Null, Rules, STRUCTURE, suits_a_grammar};
 use crate::schema::Schema;
 use crate::schema::json::{Json, Object};
 use crate::schema::keywords::for_each_subschema;
@@ -187,22 +187,28 @@ impl<'a> Lowering<'a> {
             .is_none_or(|(own, _)| STRUCTURE.contains(&keyword) || own.contains(&keyword))
     }
 
-    /// Moves what the subset lacks into the description.
+    fn sends(&self, keyword: &str, value: &Json) -> bool {
+        let Some((_, formats)) = self.rules.subset else {
+            return !self.rules.may_become_grammar || suits_a_grammar(keyword, value);
+        };
+        match keyword {
+            "format" => value.as_str().is_some_and(|format| formats.contains(&format)),
+            "enum" => value.items().iter().all(|choice| match choice {
+                Json::String(text) => self.rules.closed || !text.is_empty(),
+                Json::Array(_) | Json::Object(_) => false,
+                _ => self.rules.null != Null::Flag,
+            }),
+            "pattern" if value.as_str().and_then(|p| self.schema.pattern(p)).is_none() => false,
+            "minItems" if value.as_number().is_some_and(|n| n.as_f64() <= 1.0) => true,
+            _ => self.takes(keyword),
+        }
+    }
+
+    /// Moves what the provider does not take into the description.
     fn narrow_keywords(&mut self, node: &mut Object, path: &str) {
-        let Some((_, formats)) = self.rules.subset else { return };
         let mut moved = Vec::new();
         node.retain(|keyword, value| {
-            let is_sent = match keyword.as_str() {
-                "format" => value.as_str().is_some_and(|format| formats.contains(&format)),
-                "enum" => value.items().iter().all(|choice| match choice {
-                    Json::String(text) => self.rules.closed || !text.is_empty(),
-                    Json::Array(_) | Json::Object(_) => false,
-                    _ => self.rules.null != Null::Flag,
-                }),
-                "pattern" if value.as_str().and_then(|p| self.schema.pattern(p)).is_none() => false,
-                "minItems" if value.as_number().is_some_and(|n| n.as_f64() <= 1.0) => true,
-                _ => self.takes(keyword),
-            };
+            let is_sent = self.sends(keyword, value);
             if !is_sent && MEANINGFUL.contains(&keyword.as_str()) && !value.is_null() {
                 let message = format!("`{keyword}` moves into the description");
                 self.notes.add(NoteKind::Described, path, message);

@@ -1,6 +1,7 @@
 //! What each provider takes, as data.
 
 use super::Dialect;
+use crate::schema::json::Json;
 
 /// How a dialect says that a value may be null.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +20,8 @@ pub(super) struct Rules {
     pub(super) null: Null,
     /// An optional field does not offer null where leaving it out means the same.
     pub(super) omits_needless_null: bool,
+    /// The server may turn the schema into a grammar: see [`suits_a_grammar`].
+    pub(super) may_become_grammar: bool,
     /// Strict mode: every object has `additionalProperties: false`.
     pub(super) closed: bool,
     /// Every property is required, and null stands for one that is left out.
@@ -43,11 +46,17 @@ const COMPATIBLE: Rules = Rules {
     subset: None,
     null: Null::Branch,
     omits_needless_null: true,
+    may_become_grammar: true,
     closed: false,
     requires_all: false,
 };
 
-const WHOLE: Rules = Rules { null: Null::TypeList, omits_needless_null: false, ..COMPATIBLE };
+const WHOLE: Rules = Rules {
+    null: Null::TypeList,
+    omits_needless_null: false,
+    may_become_grammar: false,
+    ..COMPATIBLE
+};
 
 #[rustfmt::skip]
 const OPENAI_STRICT: Rules = Rules {
@@ -83,6 +92,26 @@ const GEMINI_OPENAPI: Rules = Rules {
     null: Null::Flag,
     ..WHOLE
 };
+
+/// llama.cpp refuses a request with a pattern that is not anchored, and fails to build its grammar
+/// for one with a class such as `\d`, or for a large count.
+pub(super) fn suits_a_grammar(keyword: &str, value: &Json) -> bool {
+    match (keyword, value) {
+        ("pattern", Json::String(pattern)) => {
+            let inner = pattern.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
+            inner.is_some_and(|inner| {
+                let mut numbers = inner.split(|c: char| !c.is_ascii_digit());
+                !inner.replace("[^", "[").contains(['^', '$', '\\'])
+                    && !inner.contains("(?")
+                    && numbers.all(|digits| digits.len() <= 3)
+            })
+        }
+        ("minLength" | "maxLength" | "minItems" | "maxItems", Json::Number(n)) => {
+            n.as_f64() < 1000.0
+        }
+        _ => true,
+    }
+}
 
 impl Rules {
     /// The rules to try first, if any, and those that take every schema.

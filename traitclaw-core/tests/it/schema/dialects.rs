@@ -37,6 +37,22 @@ fn what_a_dialect_cannot_say_is_described_and_enforced() {
 }
 
 #[test]
+fn what_llama_cpp_cannot_make_a_grammar_of_is_described() {
+    for (keyword, value, is_sent) in [
+        ("pattern", json!("^[^A-Z]{2,8}$"), true),
+        ("pattern", json!("[a-z]+"), false),
+        ("pattern", json!("^a$|^b$"), false),
+        ("pattern", json!(r"^\d+$"), false),
+        ("maxLength", json!(80), true),
+        ("maxLength", json!(100_000), false),
+    ] {
+        let tool = definition(object_with(json!({"type": "string", keyword: value})));
+        let sent = &rewrite(Dialect::Compatible, &tool).0["properties"]["x"];
+        assert_eq!((sent[keyword] == value, sent["description"].is_null()), (is_sent, is_sent));
+    }
+}
+
+#[test]
 fn a_documented_enum_is_one_list_with_a_line_for_each() {
     let variant = |name, text| json!({"type": "string", "const": name, "description": text});
     let schema = object_with(json!({"oneOf": [variant("c", "Celsius"), variant("k", "Kelvin")]}));
