@@ -48,6 +48,7 @@ mod typed;
 
 pub use agent::{Agent, AgentBuilder, IntoModel};
 pub use completion::Completion;
+pub use driver::stepping;
 pub use error::{BuildError, Cause, RunError};
 pub use inbox::Inbox;
 pub use request::{Request, Resumable};

@@ -136,8 +136,10 @@ impl Run {
                 CallState::Ready(decided) => CallState::Running(decided),
                 state => state,
             }),
-            Entry::CallWaiting { index, wait } => {
+            Entry::CallWaiting { index, mut wait } => {
                 self.waits += 1;
+                // Calls that ran side by side on copies of the run may have taken the same number.
+                wait.pending.id = self.waits.to_string();
                 self.change_call(index, |_| CallState::Waiting(wait));
             }
             Entry::CallDecided { index, decision, .. } => {

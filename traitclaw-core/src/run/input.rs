@@ -136,6 +136,11 @@ impl Run {
         self.close_turn_if_done(limits.max_repeats);
     }
 
+    /// Closes a turn whose calls all have results, after they ended on separate copies of the run.
+    pub fn close_finished_turn(&mut self, limits: &Limits) {
+        self.close_turn_if_done(limits.max_repeats);
+    }
+
     /// Counts tokens that were used outside the run's own replies.
     pub fn used(&mut self, usage: Usage) {
         if usage != Usage::default() {

@@ -47,7 +47,7 @@ impl Driver {
         };
         self.gauge.calibrate(reply.usage.input_tokens);
         self.gate.emit(|| Event::Replied { finish: reply.finish, usage: reply.usage });
-        let journaled = self.journal.is_some();
+        let journaled = self.journal.is_some() && self.request.is_in_session();
         self.run.replied(reply, &self.gate.limits, |call| kind_of(call, &tools, journaled));
 
         let Some(early) = early else { return Ok(()) };
@@ -86,7 +86,7 @@ impl Driver {
                     gate.emit(|| Event::Text(text.into()));
                 }
                 Delta::Reasoning(text) => gate.emit(|| Event::Reasoning(text.into())),
-                Delta::Call(call) => {
+                Delta::Call(call) if self.starts_calls_early => {
                     lock(&early)
                         .get_or_insert_with(|| EarlyCalls::new(self.run.next_places()))
                         .offer(call, gate, tools);

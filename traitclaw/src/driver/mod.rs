@@ -6,6 +6,7 @@ mod context;
 mod early;
 mod open;
 mod spans;
+pub mod stepping;
 
 use std::sync::Arc;
 
@@ -35,6 +36,8 @@ pub(crate) struct Driver {
     encoded: Option<(ToolSet, Memo)>,
     prices: Option<Prices>,
     gauge: Gauge,
+    /// Whether read-only calls may start while their reply streams in.
+    starts_calls_early: bool,
 }
 
 pub(crate) async fn run(request: Request) -> Result<Output, RunError> {

@@ -40,7 +40,7 @@ impl Driver {
         }
     }
 
-    fn new(
+    pub(super) fn new(
         mut request: Request,
         mut run: Run,
         journal: Option<Box<dyn Journal>>,
@@ -59,6 +59,7 @@ impl Driver {
             gate: Arc::new(gate),
             with_pager: None,
             encoded: None,
+            starts_calls_early: true,
             registry,
             search,
             journal,
@@ -73,7 +74,7 @@ struct Inherited<T>(T);
 
 impl Request {
     /// Checks the request, then starts or resumes the run's task.
-    fn begin(
+    pub(super) fn begin(
         &mut self,
         run: &mut Run,
         journal: Option<&dyn Journal>,
@@ -81,24 +82,7 @@ impl Request {
         if self.prompt.is_none() && run.messages().is_empty() {
             return Err(Cause::NothingToResume);
         }
-        self.toolbox().map_or(Ok(()), |toolbox| toolbox.check())?;
-        if self.prompt.is_none() {
-            self.scope.keep_within(
-                run.conversation().load(SCOPE).map_err(StoreError::from)?.unwrap_or_default(),
-            );
-        }
-        let registry: Arc<dyn ToolRegistry> = match self.toolbox() {
-            Some(toolbox) => Arc::new(toolbox),
-            None => self.agent.0.tools.clone(),
-        };
-        if let Some(ToolChoice::Tool(name)) = &mut self.tool_choice {
-            *name = resolve_tool_name(name, registry.tools().names())?.into();
-        }
-        if let Some(typed) = self.typed.take() {
-            let agent = self.agent.clone();
-            typed.open(agent.model(), &*registry, self.own_settings())?;
-            self.typed = Some(typed);
-        }
+        let registry = self.narrow(run)?;
         for (id, decision) in self.decisions.drain(..) {
             run.decide(&id, decision, self.decided_by.clone().or_else(|| self.owner.clone()))?;
         }
@@ -127,6 +111,29 @@ impl Request {
         let agent = self.agent.clone();
         let choice = self.tool_choice.as_ref().unwrap_or(&agent.0.options.tool_choice).clone();
         LocalSearch::take_over(self.own_settings(), agent.model(), &choice).map(Box::new)
+    }
+
+    /// Checks the request's tools and gives them, within the scope of the task if it goes on with one.
+    pub(super) fn narrow(&mut self, run: &mut Run) -> Result<Arc<dyn ToolRegistry>, Cause> {
+        self.toolbox().map_or(Ok(()), |toolbox| toolbox.check())?;
+        if self.prompt.is_none() {
+            self.scope.keep_within(
+                run.conversation().load(SCOPE).map_err(StoreError::from)?.unwrap_or_default(),
+            );
+        }
+        let registry: Arc<dyn ToolRegistry> = match self.toolbox() {
+            Some(toolbox) => Arc::new(toolbox),
+            None => self.agent.0.tools.clone(),
+        };
+        if let Some(ToolChoice::Tool(name)) = &mut self.tool_choice {
+            *name = resolve_tool_name(name, registry.tools().names())?.into();
+        }
+        if let Some(typed) = self.typed.take() {
+            let agent = self.agent.clone();
+            typed.open(agent.model(), &*registry, self.own_settings())?;
+            self.typed = Some(typed);
+        }
+        Ok(registry)
     }
 
     /// The agent's tools as this request changes them, if it does.

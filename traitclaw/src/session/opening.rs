@@ -43,6 +43,14 @@ impl Sessions {
 }
 
 impl Request {
+    /// Keeps the journals of sub-agents in `store`, as sessions within `session`, for a run that
+    /// is [stepped](crate::stepping). A sub-agent whose call is lost then goes on where it was.
+    pub fn sub_agents_in(mut self, store: impl SessionStore, session: SessionKey) -> Self {
+        let sessions = Arc::new(Sessions::new(Arc::new(store)));
+        self.values.insert(InSession { sessions, key: session });
+        self
+    }
+
     /// Takes the request's session, and replays its journal.
     pub(crate) async fn open_session(&mut self) -> Result<(Run, Box<dyn Journal>), Cause> {
         let InSession { sessions, key } = match self.values.get::<InSession>() {
@@ -74,6 +82,11 @@ impl Request {
             self.decisions.retain(|(id, _)| run.pending().any(|pending| pending.id == *id));
         }
         Ok((run, journal))
+    }
+
+    /// Whether sub-agents get journals of their own.
+    pub(crate) fn is_in_session(&self) -> bool {
+        self.values.get::<InSession>().is_ok()
     }
 
     /// Gives a sub-agent a session within its parent's, and says whether the parent has one.

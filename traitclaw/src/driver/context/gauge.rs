@@ -61,6 +61,17 @@ impl Gauge {
         }
     }
 
+    /// The window, and how many bytes make a token.
+    pub(in crate::driver) fn learnt(&self) -> (Option<u64>, f64) {
+        (self.window, self.bytes_per_token)
+    }
+
+    /// Takes what the gauge of an earlier step had learnt.
+    pub(in crate::driver) fn recall(&mut self, (window, bytes_per_token): (Option<u64>, f64)) {
+        self.window = self.window.into_iter().chain(window).min();
+        self.bytes_per_token = bytes_per_token;
+    }
+
     /// Measures the messages anew, after they were rewritten.
     pub(super) fn recount(&mut self, messages: &[Message]) {
         (self.messages_seen, self.message_bytes) =
