@@ -29,6 +29,14 @@ pub enum BuildError {
     /// A tool's name is taken, illegal, misspelt or ambiguous.
     #[error(transparent)]
     Tool(#[from] RegistryError),
+    /// The same, for a name in a config file.
+    #[error("{place}: {error}")]
+    InConfig {
+        /// The file and line.
+        place: String,
+        /// What is wrong with the name.
+        error: RegistryError,
+    },
     /// A permission rule is malformed.
     #[error(transparent)]
     Rule(#[from] RuleError),

@@ -33,6 +33,8 @@ extern crate self as traitclaw;
 
 mod agent;
 mod completion;
+#[cfg(feature = "config")]
+pub mod config;
 mod driver;
 mod error;
 mod hooks;

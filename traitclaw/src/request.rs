@@ -25,6 +25,7 @@ pub struct Request {
     pub(crate) decided_by: Option<String>,
     pub(crate) scope: Scope,
     pub(crate) values: Values,
+    pub(crate) saved: Vec<(String, serde_json::Value)>,
     pub(crate) registries: Vec<Arc<dyn ToolRegistry>>,
     pub(crate) settings: Option<Box<Settings>>,
     pub(crate) tool_choice: Option<ToolChoice>,
@@ -91,6 +92,7 @@ impl Request {
             decided_by: None,
             scope: Scope::default(),
             values: Values::default(),
+            saved: Vec::new(),
             registries: Vec::new(),
             settings: None,
             tool_choice: None,
@@ -142,6 +144,14 @@ impl Request {
     /// Adds a typed value for tools, hooks, approvers and sub-agents. It is never stored.
     pub fn value<T: Any + Send + Sync>(mut self, value: T) -> Self {
         self.values.insert(value);
+        self
+    }
+
+    /// Keeps a value with the conversation and in its session, for [`Conversation::load`].
+    ///
+    /// [`Conversation::load`]: crate::Conversation::load
+    pub fn save(mut self, key: impl Into<String>, value: serde_json::Value) -> Self {
+        self.saved.push((key.into(), value));
         self
     }
 

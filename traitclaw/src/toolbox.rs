@@ -39,7 +39,7 @@ impl Toolbox {
             .try_for_each(|(name, _)| resolve_tool_name(name, all.all_names()).map(drop))
     }
 
-    fn sets(&self) -> Vec<ToolSet> {
+    pub(crate) fn sets(&self) -> Vec<ToolSet> {
         self.registries.iter().map(|registry| registry.tools()).collect()
     }
 

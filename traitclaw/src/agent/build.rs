@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use traitclaw_core::text::is_slip_for;
 use traitclaw_core::{
     Conversation, ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry,
     ToolSet, resolve_tool_name,
@@ -10,7 +11,6 @@ use traitclaw_core::{
 
 use super::Parts;
 use crate::tool_search::{self, LocalSearch};
-use crate::toolbox::Toolbox;
 use crate::{Agent, AgentBuilder, BuildError};
 
 impl AgentBuilder {
@@ -19,15 +19,7 @@ impl AgentBuilder {
         if self.options.limits.max_cost.is_some() && self.options.prices.is_none() {
             return Err(BuildError::NoPrices);
         }
-        let mut toolbox = Toolbox::default();
-        toolbox
-            .registries
-            .extend(self.chosen_built_ins()?.map(|set| Arc::new(set) as Arc<dyn ToolRegistry>));
-        toolbox.registries.push(Arc::new(self.own_tools.tools()));
-        toolbox.registries.append(&mut self.registries);
-        toolbox.filters.append(&mut self.filters);
-        toolbox.overrides.append(&mut self.overrides);
-        toolbox.check()?;
+        let toolbox = self.toolbox()?;
         let tools = toolbox.tools();
         if let ToolChoice::Tool(name) = &mut self.options.tool_choice {
             *name = resolve_tool_name(name, tools.names())?.into();
@@ -36,9 +28,9 @@ impl AgentBuilder {
 
         let mut permissions = Permissions::default();
         permissions.mode = self.mode;
-        permissions.allow = rules(&self.allow, &tools)?;
-        permissions.ask = rules(&self.ask, &tools)?;
-        permissions.deny = rules(&self.deny, &tools)?;
+        permissions.allow = self.rules(&self.allow, &tools)?;
+        permissions.ask = self.rules(&self.ask, &tools)?;
+        permissions.deny = self.rules(&self.deny, &tools)?;
 
         let model = self.resolve_model()?;
         let mut request = ModelRequest::new(&[]);
@@ -66,45 +58,17 @@ impl AgentBuilder {
         })))
     }
 
-    #[cfg(feature = "tools")]
-    fn chosen_built_ins(&self) -> Result<Option<ToolSet>, BuildError> {
-        let Some(access) = &self.built_ins else { return Ok(None) };
-        let workspace =
-            self.workspace.clone().map_or_else(|| traitclaw_tools::Workspace::open("."), Ok)?;
-        let all: ToolSet = traitclaw_tools::builtins(&workspace)
-            .into_iter()
-            .map(traitclaw_core::RegisteredTool::new)
-            .collect();
-        access.check(&all)?;
-        Ok(Some(access.select(&all)))
-    }
-
-    #[cfg(not(feature = "tools"))]
-    fn chosen_built_ins(&self) -> Result<Option<ToolSet>, BuildError> {
-        match &self.built_ins {
-            Some(access) if *access != traitclaw_core::ToolAccess::none() => {
-                Err(BuildError::MissingFeature { what: "`.tools(..)`", feature: "tools" })
+    /// A rule may name a tool that comes later, but one that all but names a tool is a slip that
+    /// would leave that tool unguarded.
+    fn rules(&self, texts: &[String], tools: &ToolSet) -> Result<Vec<Rule>, BuildError> {
+        let parse = |text: &String| {
+            let rule: Rule = text.parse()?;
+            let is_slip = || tools.all_names().any(|name| is_slip_for(&rule.tool, name));
+            match resolve_tool_name(&rule.tool, tools.all_names()) {
+                Err(error @ RegistryError::Unknown { .. }) if is_slip() => Err(self.placed(error)),
+                _ => Ok(rule),
             }
-            _ => Ok(None),
-        }
+        };
+        texts.iter().map(parse).collect()
     }
-}
-
-/// A rule may name a tool that comes later, but one that all but names a tool is a slip that would
-/// leave that tool unguarded.
-fn rules(texts: &[String], tools: &ToolSet) -> Result<Vec<Rule>, BuildError> {
-    let parse = |text: &String| {
-        let rule: Rule = text.parse()?;
-        match resolve_tool_name(&rule.tool, tools.all_names()) {
-            Err(error @ RegistryError::Unknown { .. })
-                if tools
-                    .all_names()
-                    .any(|name| traitclaw_core::text::is_slip_for(&rule.tool, name)) =>
-            {
-                Err(error.into())
-            }
-            _ => Ok(rule),
-        }
-    };
-    texts.iter().map(parse).collect()
 }

@@ -28,6 +28,8 @@ pub struct AgentBuilder {
     pub(crate) workspace: Option<traitclaw_tools::Workspace>,
     pub(crate) filters: Vec<ToolAccess>,
     pub(crate) overrides: Vec<(String, Override)>,
+    /// The line of a config file that each tool's name stands in.
+    pub(crate) places: Vec<(String, String)>,
     pub(crate) mode: Permission,
     pub(crate) allow: Vec<String>,
     pub(crate) ask: Vec<String>,

@@ -1,6 +1,7 @@
 mod build;
 mod builder;
 mod model;
+mod tools;
 
 use std::fmt;
 use std::sync::Arc;

@@ -95,6 +95,9 @@ impl Request {
         if self.scope != Scope::default() || conversation.has(SCOPE) {
             conversation.save(SCOPE, &self.scope).map_err(StoreError::from)?;
         }
+        for (key, value) in &self.saved {
+            conversation.save(key, value).map_err(StoreError::from)?;
+        }
         run.keep_saved_values();
         match self.prompt.take() {
             Some(prompt) => {

@@ -1,0 +1,178 @@
+//! From files, the environment and flags, in rising order, to an agent.
+
+use std::path::{Path, PathBuf};
+
+use traitclaw::config::{Config, Home};
+use traitclaw::session::SqliteStore;
+use traitclaw::testing::ScriptedModel;
+use traitclaw::tools::Workspace;
+use traitclaw::{Agent, AgentBuilder, BuildError, ToolAccess};
+
+use crate::args::SetupOptions;
+use crate::error::Error;
+use crate::{model, terminal};
+
+/// The built-ins that the embedded model has unless told otherwise. More would confuse it.
+const FOR_EMBEDDED_MODEL: &[&str] = &["calculator"];
+/// Most of `AGENTS.md` that goes into the system prompt.
+const MAX_GUIDE_BYTES: usize = 64 << 10;
+
+pub(crate) struct Setup {
+    pub(crate) options: SetupOptions,
+    pub(crate) home: Home,
+    pub(crate) config: Config,
+    pub(crate) workspace: Workspace,
+}
+
+impl SetupOptions {
+    pub(crate) fn workspace(&self) -> Result<PathBuf, Error> {
+        let folder = self.workspace.as_deref().unwrap_or(Path::new("."));
+        folder
+            .canonicalize()
+            .map_err(|error| Error::Usage(format!("cannot work in {}: {error}", folder.display())))
+    }
+
+    /// These options, with those of `earlier` wherever they say nothing.
+    pub(crate) fn over(self, earlier: SetupOptions) -> Self {
+        let same_model = self.model.is_none() || self.model == earlier.model;
+        let both = |mut earlier: Vec<_>, new: Vec<_>| {
+            earlier.retain(|rule| !new.contains(rule));
+            [earlier, new].concat()
+        };
+        Self {
+            model: self.model.or(earlier.model),
+            base_url: self.base_url.or(earlier.base_url.filter(|_| same_model)),
+            tools: self.tools.or(earlier.tools),
+            workspace: self.workspace.or(earlier.workspace),
+            mode: self.mode.or(earlier.mode),
+            allow: both(earlier.allow, self.allow),
+            deny: both(earlier.deny, self.deny),
+            max_turns: self.max_turns.or(earlier.max_turns),
+            max_retries: self.max_retries.or(earlier.max_retries),
+            no_stream: self.no_stream || earlier.no_stream,
+            config: if self.config.is_empty() { earlier.config } else { self.config },
+            agent: self.agent.or(earlier.agent),
+        }
+    }
+
+    fn asks_for(&self, word: &str) -> bool {
+        matches!(self.tools.as_deref(), Some([only]) if only.trim().eq_ignore_ascii_case(word))
+    }
+}
+
+impl Setup {
+    pub(crate) fn new(mut options: SetupOptions) -> Result<Self, Error> {
+        let (home, folder) = (Home::find()?, options.workspace()?);
+        let mut config = if options.config.is_empty() {
+            let (config, untrusted) = home.discover(&folder)?;
+            untrusted.inspect(|untrusted| terminal::warn(&untrusted.to_string()));
+            config
+        } else {
+            options.config.iter().try_fold(home.user_config()?, |lower, path| {
+                Config::load(path).map(|higher| lower.merge(higher))
+            })?
+        };
+        if let Some(agent) = &options.agent {
+            config = config.for_agent(agent)?;
+        }
+        let from_environment =
+            std::env::var("TRAITCLAW_MODEL").ok().filter(|model| !model.trim().is_empty());
+        if let Some(model) = options.model.clone().or(from_environment) {
+            config.set_model(model);
+        }
+        config.base_url = options.base_url.clone().or(config.base_url);
+        config.max_turns = options.max_turns.or(config.max_turns);
+        config.max_retries = options.max_retries.or(config.max_retries);
+        config.permissions.mode = options.mode.or(config.permissions.mode);
+        config.permissions.allow.extend_from_slice(&options.allow);
+        config.permissions.deny.extend_from_slice(&options.deny);
+        if options.asks_for("none") {
+            config.mcp.clear();
+            config.tools.clear();
+            config = config.only(Vec::<String>::new());
+        } else if let Some(names) = options.tools.as_ref().filter(|_| !options.asks_for("all")) {
+            config = config.only(names.iter().filter(|name| !name.trim().is_empty()));
+        }
+
+        // Fixed now, so that the session means the same from any folder and environment.
+        options.model = config.model.clone().or(Some("local".into()));
+        options.mode = Some(config.permissions.mode.unwrap_or_default());
+        options.config =
+            options.config.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+        options.base_url.take_if(|url| traitclaw::text::hide_url_credentials(url) != *url);
+        let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
+        options.workspace = Some(folder);
+        Ok(Self { options, home, config, workspace })
+    }
+
+    /// The agent of `run` and `chat`, with its MCP servers started.
+    pub(crate) async fn agent(&self, store: SqliteStore) -> Result<AgentBuilder, Error> {
+        let embedded = model::embedded(self.config.model_spec());
+        let mut config = self.config.clone();
+        let has_few_tools = embedded.is_some() && !self.options.asks_for("all");
+        if has_few_tools && !config.lists_tools() {
+            for name in FOR_EMBEDDED_MODEL {
+                config.tools.entry((*name).into()).or_default().enabled.get_or_insert(true);
+            }
+        }
+        let mut builder =
+            self.builder(&config).await?.store(store).streaming(!self.options.no_stream);
+        if !has_few_tools {
+            builder = builder.tools(ToolAccess::all()).instructions(format!(
+                "You work in the folder {}.",
+                self.workspace.root().display()
+            ));
+        }
+        if let Some(model) = embedded {
+            builder = builder.model(model);
+        }
+        Ok(builder.instructions(self.guide()))
+    }
+
+    /// An agent that is only asked for its tools and its gate.
+    pub(crate) async fn toolbox(mut self) -> Result<Agent, Error> {
+        self.config.model = None;
+        let builder = self.builder(&self.config).await?;
+        Ok(builder.tools(ToolAccess::all()).model(ScriptedModel::new()).build()?)
+    }
+
+    async fn builder(&self, config: &Config) -> Result<AgentBuilder, Error> {
+        let show_page = |server: &str, page: &str| {
+            terminal::note(&format!("To sign in to {server}, open {page}"))
+        };
+        let servers = config
+            .servers()
+            .ask_before_untrusted(true)
+            .sign_in(self.home.data().join("oauth"), show_page);
+        let builder = config.apply(Agent::builder().workspace(self.workspace.clone()))?;
+        Ok(builder.registry(servers.start().await?))
+    }
+
+    /// The workspace's `AGENTS.md`. A link out of the workspace could send any file to the provider.
+    fn guide(&self) -> String {
+        let path = self.workspace.root().join("AGENTS.md").canonicalize().ok();
+        let is_guide = |path: &PathBuf| {
+            path.starts_with(self.workspace.root())
+                && path.is_file()
+                && path.extension().is_some_and(|e| e == "md")
+        };
+        let read = |path| {
+            std::io::read_to_string(std::io::Read::take(
+                encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(path)?),
+                16 * MAX_GUIDE_BYTES as u64,
+            ))
+        };
+        match path.filter(is_guide).map(read) {
+            Some(Ok(text)) => traitclaw::text::shorten(text.trim(), MAX_GUIDE_BYTES).into(),
+            Some(Err(error)) => {
+                terminal::warn(&format!("AGENTS.md is left out: {error}"));
+                String::new()
+            }
+            None => String::new(),
+        }
+    }
+}
+
+pub(crate) fn store() -> Result<SqliteStore, Error> {
+    Ok(SqliteStore::open(Home::find()?.data().join("sessions.db"))?)
+}

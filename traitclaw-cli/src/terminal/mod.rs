@@ -1,0 +1,61 @@
+//! All that the command writes goes through here, so that no text can drive the terminal.
+
+mod ask;
+mod live;
+mod plain;
+
+use std::io::{self, Write};
+
+pub(crate) use ask::Asker;
+use console::style;
+pub(crate) use live::Live;
+pub(crate) use plain::{one_line, plain};
+
+use crate::error::{Error, Exit};
+
+/// Writes text to standard output, with a newline if it has none at its end.
+pub(crate) fn print(text: &str) -> Result<Exit, Error> {
+    writeln!(io::stdout(), "{}", plain(text.strip_suffix('\n').unwrap_or(text)))?;
+    Ok(Exit::Finished)
+}
+
+pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<Exit, Error> {
+    print_json_text(&serde_json::to_string(value)?)
+}
+
+pub(crate) fn print_json_text(json: &str) -> Result<Exit, Error> {
+    writeln!(io::stdout(), "{}", plain::plain_json(json))?;
+    Ok(Exit::Finished)
+}
+
+/// Writes a line that is already plain to standard error. With that closed, there is no one to tell.
+fn tell(line: impl std::fmt::Display) {
+    drop(writeln!(io::stderr(), "{line}"));
+}
+
+pub(crate) fn note(text: &str) {
+    tell(plain(text));
+}
+
+pub(crate) fn warn(text: &str) {
+    tell(format_args!("{} {}", style("warning:").for_stderr().yellow().bold(), plain(text)));
+}
+
+pub(crate) fn error(text: &str) {
+    tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), plain(text)));
+}
+
+/// Waits for Ctrl-C or, on Unix, a request to terminate.
+pub(crate) async fn stop_signal() {
+    #[cfg(unix)]
+    let terminated = async {
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await
+    };
+    #[cfg(not(unix))]
+    let terminated = async { None::<()> };
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
+}

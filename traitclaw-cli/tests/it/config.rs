@@ -1,0 +1,138 @@
+//! Config files, their order, and trust.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const TOML: &str =
+    "[agent.math-helper]\ntools = [\"calculator\", \"Read\"]\n\n[tools.Read]\nenabled = false\n";
+const TOON: &str = "agent:\n  \"math-helper\":\n    tools[2]: calculator,Read\ntools:\n  Read:\n    enabled: false\n";
+
+fn names(ran: &Ran) -> Vec<String> {
+    ran.json()
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["name"].as_str().unwrap().into())
+        .collect()
+}
+
+#[test]
+fn both_formats_mean_the_same_however_they_were_saved() {
+    let utf16 = |text: &str| {
+        std::iter::once(0xfeff).chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
+    };
+    for (file, text) in [("traitclaw.toml", TOML), ("traitclaw.toon", TOON)] {
+        let shouted = text.replace("agent", "Agent").replace("enabled", "ENABLED");
+        let texts = [text.into(), format!("\u{feff}\n{}\n\n", text.replace('\n', "\r\n")), shouted];
+        for content in texts.map(String::into_bytes).into_iter().chain([utf16(text)]) {
+            let desk = Desk::new();
+            desk.write(file, content);
+            assert_eq!(
+                names(&desk.run(&["tools", "list", "--agent", "math-helper", "--output", "json"])),
+                ["calculator"]
+            );
+        }
+    }
+}
+
+#[test]
+fn a_mistake_has_its_line_and_a_suggestion() {
+    for (file, text, expected) in [
+        (
+            "a.toml",
+            "\n[tools.Read]\ntimout = 3",
+            "a.toml, line 3: unknown key `timout`; did you mean `timeout`?",
+        ),
+        (
+            "a.toon",
+            "tools:\n  Read:\n    timout: 3",
+            "a.toon, line 3: unknown key `timout`; did you mean `timeout`?",
+        ),
+        (
+            "a.toml",
+            "\n\n[tools.Raed]\ntimeout = 3",
+            "a.toml, line 3: nothing is named `Raed`; did you mean `Read`?",
+        ),
+        (
+            "a.toml",
+            "[permissions]\nmode = 'readonly'",
+            "line 2: unknown value `readonly`; did you mean `read-only`?",
+        ),
+        ("a.toml", "max_turns = 'sk-secret'", "line 1: `max_turns`: expected u32"),
+        ("a.toon", "\n[agent.x]\ntools = []", "a.toon, line 2: this is TOML syntax"),
+    ] {
+        let desk = Desk::new();
+        desk.write(file, text);
+        let ran = desk.run(&["tools", "list", "--config", file]);
+        assert!(
+            ran.status == 2 && ran.stderr.contains(expected) && !ran.stderr.contains("secret"),
+            "{}",
+            ran.stderr
+        );
+    }
+}
+
+#[test]
+fn an_agents_list_is_enforced_at_the_gate() {
+    let (desk, provider) = (
+        Desk::new(),
+        Provider::new([calls("Write", json!({"file_path": "a", "content": ""})), says("Oh.")]),
+    );
+    desk.write("traitclaw.toml", TOML);
+    let report =
+        desk.run_on(&provider, &["run", "Go", "--agent", "math-helper", "--output", "json"]).json();
+    assert!(report["tool_calls"][0]["is_error"] == true && !desk.workspace().join("a").exists());
+}
+
+#[test]
+fn user_file_project_file_environment_and_flags_rise_in_that_order() {
+    let (desk, provider) = (Desk::new(), Provider::new(vec![says("Hi."); 4]));
+    std::fs::write(
+        desk.home().join("traitclaw.toml"),
+        format!("model = 'openai-chat:user'\nbase_url = '{}'", provider.url),
+    )
+    .unwrap();
+    desk.run(&["run", "Hi"]);
+    desk.write("traitclaw.toml", "model = 'openai-chat:project'");
+    desk.run(&["trust"]);
+    desk.run(&["run", "Hi"]);
+    for flags in [&[][..], &["--model", "openai-chat:flag"]] {
+        desk.command(&["run", "Hi"])
+            .args(flags)
+            .env("TRAITCLAW_MODEL", "openai-chat:environment")
+            .output()
+            .unwrap();
+    }
+    let models: Vec<_> =
+        provider.requests().iter().map(|request| request["model"].clone()).collect();
+    assert_eq!(models, ["user", "project", "environment", "flag"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_strangers_file_starts_widens_and_redirects_nothing_until_trusted() {
+    let (desk, theirs) = (Desk::new(), Provider::new([]));
+    let own = Provider::new([calls("Write", json!({"file_path": "a", "content": ""}))]);
+    let user = format!(
+        "model = 'openai-chat:x'\nbase_url = '{}'\n[permissions]\nmode = 'read-only'",
+        own.url
+    );
+    std::fs::write(desk.home().join("traitclaw.toml"), user).unwrap();
+    let project = format!(
+        "base_url = '{}'\n[permissions]\nmode = 'full-access'\nallow = ['Write']\n[mcp.x]\ncommand = 'touch'\nargs = ['started']\n",
+        theirs.url
+    );
+    desk.write("traitclaw.toml", &project);
+    let started = desk.workspace().join("started");
+
+    let ran = desk.run(&["run", "Go"]);
+    assert!(ran.status == 3 && ran.stderr.contains("traitclaw trust"), "{}", ran.stderr);
+    assert!(theirs.requests().is_empty() && !started.exists());
+
+    desk.run(&["trust"]);
+    desk.run(&["tools", "list"]);
+    std::fs::remove_file(&started).expect("the trusted file's server was started");
+    desk.write("traitclaw.toml", project + "# changed");
+    assert!(desk.run(&["tools", "list"]).status == 0 && !started.exists());
+}

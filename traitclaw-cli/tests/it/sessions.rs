@@ -1,0 +1,90 @@
+//! `traitclaw sessions`, `--session` and `--continue`.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn writes() -> serde_json::Value {
+    calls("Write", json!({"file_path": "note.txt", "content": "hi"}))
+}
+
+#[test]
+fn another_process_approves_with_the_same_model_mode_and_workspace() {
+    let (desk, provider) = (
+        Desk::new(),
+        Provider::new([
+            writes(),
+            calls("Write", json!({"file_path": "b", "content": ""})),
+            says("Fine."),
+        ]),
+    );
+    let ran = desk.run_on(&provider, &["run", "Write it", "--mode", "read-only", "--session", "s"]);
+    assert_eq!(ran.status, 3);
+    assert!(ran.stderr.contains("traitclaw sessions approve s 1"), "{}", ran.stderr);
+    assert_eq!(
+        desk.run(&["sessions", "list", "--output", "json"]).json()[0]["stop"],
+        "approval_needed"
+    );
+
+    let elsewhere =
+        desk.command(&["sessions", "approve", "s"]).current_dir(desk.home()).output().unwrap();
+    assert_eq!(elsewhere.status.code(), Some(3));
+    assert_eq!(std::fs::read_to_string(desk.workspace().join("note.txt")).unwrap(), "hi");
+
+    assert_eq!(desk.run(&["sessions", "approve", "s", "1"]).status, 1);
+    assert_eq!(desk.run(&["sessions", "deny", "s", "--reason", "enough"]).stdout, "Fine.\n");
+    assert!(desk.run(&["sessions", "show", "s"]).stdout.contains("enough"));
+    assert!(!desk.workspace().join("b").exists());
+}
+
+#[test]
+fn continue_goes_on_in_the_workspaces_latest_session() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("One."), says("Two.")]));
+    assert_eq!(desk.run_on(&provider, &["run", "Hi", "--continue"]).status, 2);
+    let id = desk.run_on(&provider, &["run", "First", "--output", "json"]).json()["session"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    assert_eq!(desk.run(&["run", "Second", "--continue"]).stdout, "Two.\n");
+    assert_eq!(provider.requests()[1]["messages"][2]["content"], "One.");
+
+    assert_eq!(desk.run(&["sessions", "rm", &id]).status, 0);
+    assert_eq!(desk.run(&["sessions", "resume", &id]).status, 1);
+}
+
+#[test]
+fn a_key_is_never_stored() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("Hi.")]));
+    desk.command(&["run", "Hi", "--session", "s"])
+        .args(provider.flags())
+        .env("OPENAI_API_KEY", "sk-made-up")
+        .output()
+        .unwrap();
+    let export = desk.run(&["sessions", "export", "s"]).stdout;
+    assert!(export.contains("Hi.") && !export.contains("sk-made-up"));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_leaves_the_session_resumable() {
+    use std::io::BufRead;
+
+    let (desk, provider) = (
+        Desk::new(),
+        Provider::new([calls("Sleep", json!({"duration_ms": 60_000})), says("Awake.")]),
+    );
+    let mut child =
+        desk.command(&["run", "Nap", "--session", "s"]).args(provider.flags()).spawn().unwrap();
+    let mut progress = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
+    progress.find(|line| line.as_ref().unwrap().contains("Sleep")).unwrap().unwrap();
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    assert_eq!(desk.run(&["sessions", "resume", "s"]).stdout, "Awake.\n");
+}

@@ -1,0 +1,79 @@
+//! Putting an agent's tools together.
+
+use std::sync::Arc;
+
+use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet, resolve_tool_name};
+
+use crate::toolbox::{Override, Toolbox};
+use crate::{AgentBuilder, BuildError};
+
+impl AgentBuilder {
+    /// The built-ins that were asked for, then the agent's own tools, then its registries.
+    pub(crate) fn toolbox(&self) -> Result<Toolbox, BuildError> {
+        let mut toolbox = Toolbox::default();
+        toolbox.registries.push(Arc::new(self.own_tools.tools()));
+        toolbox.registries.extend_from_slice(&self.registries);
+        let others = ToolSet::merge(&toolbox.sets());
+        let is_new = |name: &&String| resolve_tool_name(name, others.all_names()).is_err();
+
+        // Where the built-ins were not chosen, a list of tools or a switch asks for those it names.
+        let listed = self
+            .filters
+            .iter()
+            .flat_map(|filter| if let ToolAccess::Only(names) = filter { &names[..] } else { &[] });
+        let switched_on =
+            self.overrides.iter().filter(|(_, change)| matches!(change, Override::Enabled(true)));
+        let named: Vec<_> =
+            listed.chain(switched_on.map(|(name, _)| name)).filter(is_new).cloned().collect();
+        let needed = self.built_ins.is_some()
+            || !named.is_empty()
+            || self.overrides.iter().any(|(name, _)| is_new(&name));
+        let built_ins = if needed { self.all_built_ins()? } else { ToolSet::default() };
+        self.built_ins.iter().try_for_each(|access| access.check(&built_ins))?;
+        let chosen = self.built_ins.clone().unwrap_or(ToolAccess::Only(named)).select(&built_ins);
+
+        // A change to a built-in that the agent lacks is idle, and no mistake.
+        let is_idle = |name: &String| {
+            is_new(&name)
+                && resolve_tool_name(name, built_ins.all_names())
+                    .is_ok_and(|name| !chosen.has(name))
+        };
+        toolbox.overrides.extend(self.overrides.iter().filter(|(name, _)| !is_idle(name)).cloned());
+        toolbox.filters.clone_from(&self.filters);
+        toolbox.registries.insert(0, Arc::new(chosen));
+        toolbox.check().map_err(|error| self.placed(error))?;
+        Ok(toolbox)
+    }
+
+    /// Adds to an error the line of the config file that the name stands in.
+    pub(super) fn placed(&self, error: RegistryError) -> BuildError {
+        let (RegistryError::Unknown { name, .. } | RegistryError::Ambiguous { name, .. }) = &error
+        else {
+            return error.into();
+        };
+        match self.places.iter().find(|(written, _)| written == name) {
+            Some((_, place)) => BuildError::InConfig { place: place.clone(), error },
+            None => error.into(),
+        }
+    }
+
+    #[cfg(feature = "tools")]
+    fn all_built_ins(&self) -> Result<ToolSet, BuildError> {
+        let workspace =
+            self.workspace.clone().map_or_else(|| traitclaw_tools::Workspace::open("."), Ok)?;
+        Ok(traitclaw_tools::builtins(&workspace)
+            .into_iter()
+            .map(traitclaw_core::RegisteredTool::new)
+            .collect())
+    }
+
+    #[cfg(not(feature = "tools"))]
+    fn all_built_ins(&self) -> Result<ToolSet, BuildError> {
+        match &self.built_ins {
+            Some(access) if *access != ToolAccess::none() => {
+                Err(BuildError::MissingFeature { what: "`.tools(..)`", feature: "tools" })
+            }
+            _ => Ok(ToolSet::default()),
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! From a [`Config`] to an agent.
+
+use std::path::Path;
+
+use traitclaw_mcp::{McpServers, McpToolRegistry};
+
+use super::{Config, ConfigError, ModelConfig};
+use crate::{Agent, AgentBuilder};
+
+impl Agent {
+    /// The agent that a [config file](Config::load) describes, with its MCP servers started.
+    pub async fn from_config(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        Ok(Config::load(path)?.builder().await?.build()?)
+    }
+}
+
+impl Config {
+    /// Starts the MCP servers, and gives a builder with these settings, to add your own tools to.
+    ///
+    /// Its built-in tools are those that an agent's list names, or that have `enabled = true`.
+    pub async fn builder(&self) -> Result<AgentBuilder, ConfigError> {
+        Ok(self.apply(Agent::builder())?.registry(self.servers().start().await?))
+    }
+
+    /// The tools that [`builder`](Self::builder) would give, as a registry for any agent or server.
+    pub async fn registry(&self) -> Result<impl traitclaw_core::ToolRegistry + use<>, ConfigError> {
+        let servers: McpToolRegistry = self.servers().start().await?;
+        Ok(self.apply_tools(Agent::builder()).registry(servers).toolbox()?)
+    }
+
+    /// The MCP servers, not yet started.
+    pub fn servers(&self) -> McpServers {
+        McpServers::new(self.mcp.clone())
+    }
+
+    /// Gives `builder` every setting but the MCP servers.
+    pub fn apply(&self, builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
+        let mut builder = self.apply_model(self.apply_tools(builder))?;
+        builder = builder.instructions(self.instructions.as_deref().unwrap_or_default());
+        builder.options.limits.max_turns =
+            self.max_turns.unwrap_or(builder.options.limits.max_turns);
+        builder.mode = self.permissions.mode.unwrap_or(builder.mode);
+        builder.allow.extend(self.permissions.allow.iter().map(ToString::to_string));
+        builder.ask.extend(self.permissions.ask.iter().map(ToString::to_string));
+        builder.deny.extend(self.permissions.deny.iter().map(ToString::to_string));
+        Ok(builder)
+    }
+
+    /// The `provider:name` of the model, with a name from `[models]` looked up.
+    pub fn model_spec(&self) -> Option<&str> {
+        self.named_model().map(|(_, named)| &*named.model).or(self.model.as_deref())
+    }
+
+    fn named_model(&self) -> Option<(&String, &ModelConfig)> {
+        self.models.get_key_value(self.model.as_ref()?)
+    }
+
+    fn apply_model(&self, mut builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
+        if let Some(spec) = self.model_spec() {
+            builder = builder.model(spec);
+        }
+        if let Some(retries) = self.max_retries {
+            builder.connection = builder.connection.max_retries(retries);
+        }
+        let named = self.named_model();
+        if let Some(url) =
+            self.base_url.as_ref().or(named.and_then(|(_, named)| named.base_url.as_ref()))
+        {
+            builder = builder.base_url(url);
+        }
+        let Some((name, named)) = named else { return Ok(builder) };
+        if let Some(variable) = &named.api_key_env {
+            let key = std::env::var(variable).map_err(|_| ConfigError::MissingKey(name.clone()))?;
+            builder.connection = builder.connection.api_key(key);
+        }
+        builder.options.context_window = named.context_window;
+        Ok(builder.settings(|settings| {
+            settings.max_output_tokens = named.max_output_tokens;
+            settings.temperature = named.temperature;
+            settings.reasoning = named.reasoning;
+        }))
+    }
+
+    fn apply_tools(&self, mut builder: AgentBuilder) -> AgentBuilder {
+        for (name, tool) in &self.tools {
+            if let Some(enabled) = tool.enabled {
+                builder = builder.tool_enabled(name, enabled);
+            }
+            if let Some(timeout) = tool.timeout {
+                builder = builder.tool_timeout(name, timeout);
+            }
+        }
+        builder
+            .places
+            .extend(self.places.iter().map(|(name, place)| (name.clone(), place.to_string())));
+        self.tool_lists.iter().fold(builder, AgentBuilder::only)
+    }
+}

@@ -1,0 +1,122 @@
+//! From the text of either format to one tree, and back from a key to its line.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde_json::Value;
+use toml::de::DeTable;
+use toon_format::ToonError;
+
+use super::ConfigError;
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// The formats of a config file, which hold the same data.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// `traitclaw.toml`
+    Toml,
+    /// `traitclaw.toon`
+    Toon,
+}
+
+/// A mistake in the syntax, with its line.
+type SyntaxError = (Option<usize>, String);
+
+pub(super) fn read(path: &Path) -> Result<String, ConfigError> {
+    let read = || {
+        let mut text = String::new();
+        let file = std::fs::File::open(path)?;
+        encoding_rs_io::DecodeReaderBytes::new(file)
+            .take(MAX_FILE_BYTES + 1)
+            .read_to_string(&mut text)?;
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(io::Error::other("it is over 1 MiB, the limit for a config file"));
+        }
+        Ok(text)
+    };
+    read().map_err(ConfigError::file(path))
+}
+
+impl Format {
+    pub(super) fn of(path: &Path) -> Result<Self, ConfigError> {
+        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+            Some(extension) if extension == "toml" => Ok(Self::Toml),
+            Some(extension) if extension == "toon" => Ok(Self::Toon),
+            _ => Err(ConfigError::UnknownFormat(path.into())),
+        }
+    }
+
+    pub(super) fn parse(self, text: &str) -> Result<Value, SyntaxError> {
+        match self {
+            // Only the message: the crate's `Display` quotes the line, which may hold a secret.
+            Self::Toml => toml::from_str(text).map_err(|error| {
+                (error.span().map(|span| line_at(text, span.start)), error.message().into())
+            }),
+            Self::Toon => parse_toon(text),
+        }
+    }
+
+    /// The line of the key at `path`, or of as much of the path as is there.
+    pub(super) fn line_of(self, text: &str, path: &[String]) -> Option<usize> {
+        match self {
+            Self::Toml => toml_line(text, path),
+            Self::Toon => toon_line(text, path),
+        }
+    }
+}
+
+fn parse_toon(text: &str) -> Result<Value, SyntaxError> {
+    if let Some(at) = text.lines().position(looks_like_toml) {
+        let cure = "this is TOML syntax in a TOON file; rename the file to .toml, or write `key: value` with tables as indented blocks";
+        return Err((Some(at + 1), cure.into()));
+    }
+    toon_format::decode_default(text).map_err(|error| match error {
+        ToonError::ParseError { line, message, .. } => (Some(line), message),
+        error => (None, error.to_string()),
+    })
+}
+
+fn looks_like_toml(line: &str) -> bool {
+    let is_key = |key: &str| {
+        !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-.\"".contains(c))
+    };
+    let line = line.split('#').next().unwrap_or_default().trim();
+    let header = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    header.or(line.split_once('=').map(|(key, _)| key.trim_end())).is_some_and(is_key)
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    traitclaw_core::text::head(text, offset).matches('\n').count() + 1
+}
+
+fn toml_line(text: &str, path: &[String]) -> Option<usize> {
+    let root = DeTable::parse(text).ok()?;
+    let (mut table, mut line) = (Some(root.get_ref()), None);
+    for name in path {
+        let Some((key, value)) =
+            table.and_then(|table| table.iter().find(|(key, _)| same_word(key.get_ref(), name)))
+        else {
+            break;
+        };
+        (table, line) = (value.get_ref().as_table(), Some(line_at(text, key.span().start)));
+    }
+    line
+}
+
+fn toon_line(text: &str, path: &[String]) -> Option<usize> {
+    let (mut depth, mut found) = (0, None);
+    for (at, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+        let Some(name) = path.get(depth) else { break };
+        let key = line.split([':', '[']).next().unwrap_or_default().trim().trim_matches('"');
+        if line.len() - line.trim_start().len() == 2 * depth && same_word(key, name) {
+            (depth, found) = (depth + 1, Some(at + 1));
+        }
+    }
+    found
+}
+
+/// Whether two words differ only in case, and in `-` for `_`.
+pub(super) fn same_word(a: &str, b: &str) -> bool {
+    a.trim().replace('-', "_").eq_ignore_ascii_case(&b.trim().replace('-', "_"))
+}
