@@ -32,7 +32,7 @@ pub fn connect(spec: &str, options: ConnectOptions) -> Result<Arc<dyn Model>, Mo
     let (provider, name) = spec.split_once(':').unwrap_or((spec, ""));
     let (provider, name) = (provider.trim().to_ascii_lowercase(), name.trim());
     if provider == "local" {
-        return local(name);
+        return local(name, options);
     }
     let preset = preset(&provider)?;
     if name.is_empty() {
@@ -122,11 +122,18 @@ fn over_http(
 }
 
 #[cfg(not(feature = "local"))]
-fn local(_name: &str) -> Result<Arc<dyn Model>, ModelError> {
+fn local(_name: &str, _options: ConnectOptions) -> Result<Arc<dyn Model>, ModelError> {
     Err(setup("the embedded model is not compiled in: turn on the feature `local`".into()))
 }
 
 #[cfg(feature = "local")]
-fn local(name: &str) -> Result<Arc<dyn Model>, ModelError> {
-    Ok(Arc::new(crate::local::LocalModel::new(name)))
+fn local(name: &str, options: ConnectOptions) -> Result<Arc<dyn Model>, ModelError> {
+    let mut model = crate::local::LocalModel::new(name);
+    if let Some(report) = options.on_progress {
+        model = model.on_progress(move |progress| report(progress));
+    }
+    if let Some(tokens) = options.context_window {
+        model = model.context_window(tokens);
+    }
+    Ok(Arc::new(model))
 }

@@ -33,6 +33,8 @@ pub struct ConnectOptions {
     pub(crate) context_window: Option<u32>,
     pub(crate) native_output: Option<bool>,
     pub(crate) native_tool_search: Option<bool>,
+    #[cfg(feature = "local")]
+    pub(crate) on_progress: Option<crate::local::OnProgress>,
 }
 
 impl ConnectOptions {
@@ -54,6 +56,8 @@ impl ConnectOptions {
             context_window: None,
             native_output: None,
             native_tool_search: None,
+            #[cfg(feature = "local")]
+            on_progress: None,
         }
     }
 
@@ -138,6 +142,15 @@ impl ConnectOptions {
     /// Sets whether the provider searches for deferred tools itself.
     pub fn native_tool_search(self, native: bool) -> Self {
         Self { native_tool_search: Some(native), ..self }
+    }
+
+    /// Calls `report`, from any thread, as the embedded model is downloaded and loaded.
+    #[cfg(feature = "local")]
+    pub fn on_progress(
+        self,
+        report: impl Fn(crate::local::Progress) + Send + Sync + 'static,
+    ) -> Self {
+        Self { on_progress: Some(std::sync::Arc::new(report)), ..self }
     }
 }
 

@@ -49,15 +49,12 @@ impl Dialect {
     }
 
     /// The grammar of a block of calls, in terms of the rule `call`.
-    pub(super) fn block_rule(self, may_be_empty: bool) -> String {
+    pub(super) fn block_rule(self) -> String {
         match self {
             Self::Tagged => r#""<tool_call>\n" call "\n</tool_call>""#.into(),
             Self::Bare => "call".into(),
             Self::Listed => {
-                let (more, optional) = (MAX_CALLS - 1, if may_be_empty { "?" } else { "" });
-                format!(
-                    r#""<tool_call>[" (call (", " call){{0,{more}}}){optional} "]</tool_call>""#
-                )
+                format!(r#""<tool_call>[" call (", " call){{0,{}}} "]</tool_call>""#, MAX_CALLS - 1)
             }
         }
     }

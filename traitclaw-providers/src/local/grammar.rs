@@ -30,20 +30,23 @@ impl Grammars {
             ToolChoice::Tool(name) => tool.name == *name,
             _ => true,
         });
+        let opening = |name: &str| {
+            Value::from(format!(r#"{{"name": "{name}", "{}": "#, dialect.arguments_key()))
+        };
         let mut calls = Vec::new();
         let mut rules = String::new();
         for (index, tool) in allowed.enumerate() {
             // One tool's odd schema must not stop the run: the gate still checks its arguments.
             let schema = Some(prepare(&tool.schema))
-                .filter(|schema| {
-                    job.constrained && self.compile(format!("start: %json {schema}")).is_ok()
-                })
+                .filter(|schema| self.compile(format!("start: %json {schema}")).is_ok())
                 .unwrap_or_else(|| prepare(&json!({})));
-            let start = format!(r#"{{"name": "{}", "{}": "#, tool.name, dialect.arguments_key());
-            calls.push(format!(r#"{} arguments_{index} "}}""#, Value::from(start)));
+            calls.push(format!(r#"{} arguments_{index} "}}""#, opening(&tool.name)));
             rules += &format!("arguments_{index}: %json {schema}\n");
         }
-        let block = dialect.block_rule(job.tool_choice == ToolChoice::Auto);
+        if dialect == Dialect::Listed && !job.must_call() {
+            calls.push(format!(r#"{} "{{}}}}""#, opening(&job.talk_tool())));
+        }
+        let block = dialect.block_rule();
         self.compile(format!("start: {block}\ncall: {}\n{rules}", calls.join(" | ")))
             .map_err(|cause| unsupported(format!("the tools' schemas cannot be enforced: {cause}")))
     }

@@ -14,6 +14,7 @@ mod source;
 mod vocabulary;
 mod weights;
 mod worker;
+mod writer;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -58,7 +59,7 @@ pub enum Progress {
     Ready,
 }
 
-type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
+pub(crate) type OnProgress = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// A Llama or Qwen model that runs in this process.
 ///
@@ -78,7 +79,7 @@ pub struct LocalModel {
     info: ModelInfo,
     hub: Hub,
     on_progress: OnProgress,
-    constrained: bool,
+    window_limit: u32,
     loaded: Arc<OnceCell<Loaded>>,
 }
 
@@ -99,7 +100,7 @@ impl LocalModel {
             info,
             hub: Hub::default(),
             on_progress: Arc::new(|_| {}),
-            constrained: true,
+            window_limit: u32::MAX,
             loaded: Arc::default(),
         }
     }
@@ -122,9 +123,10 @@ impl LocalModel {
         self
     }
 
-    /// Lets the model write a call's arguments as any JSON object, whatever the tool's schema.
-    pub fn unconstrained_arguments(mut self) -> Self {
-        self.constrained = false;
+    /// Narrows the context window, which bounds the memory that the attention cache takes.
+    pub fn context_window(mut self, tokens: u32) -> Self {
+        self.window_limit = tokens;
+        self.info.context_window = Some(self.info.context_window.unwrap_or(tokens).min(tokens));
         self
     }
 
@@ -141,7 +143,8 @@ impl LocalModel {
                 worker::run(move |caller| Engine::load(&files, caller), |p| (self.on_progress)(p))
                     .await?;
             let mut info = self.info.clone();
-            info.context_window = u32::try_from(engine.context_window()).ok();
+            let window = u32::try_from(engine.context_window()).unwrap_or(u32::MAX);
+            info.context_window = Some(window.min(self.window_limit));
             (self.on_progress)(Progress::Ready);
             Ok(Loaded { info, engine: Arc::new(Mutex::new(engine)) })
         };
@@ -179,7 +182,7 @@ impl Model for LocalModel {
         request: &ModelRequest<'_>,
         deltas: &mut Deltas<'_>,
     ) -> Result<Reply, ModelError> {
-        let job = Job::new(request, self.constrained)?;
+        let job = Job::new(request, self.window_limit)?;
         let mut engine = Arc::clone(&self.loaded().await?.engine).lock_owned().await;
         let forward = |piece| match &piece {
             _ if !request.stream => {}

@@ -15,8 +15,6 @@ use super::architecture::Architecture;
 use super::weights::Weights;
 use super::worker::Caller;
 
-/// Each loading thread holds one matrix as floats, so more threads would cost too much memory.
-const MAX_LOADING_THREADS: usize = 8;
 const CACHE_GROWTH_TOKENS: usize = 256;
 
 pub(super) struct Network {
@@ -25,8 +23,19 @@ pub(super) struct Network {
     layers: Vec<Layer>,
     norm: Tensor,
     head: QMatMul,
-    /// The tokens whose keys and values are in the layers' caches.
-    seen: Vec<u32>,
+}
+
+/// What the network has read: the attention cache.
+#[derive(Default)]
+pub(super) struct Memory {
+    tokens: Vec<u32>,
+    layers: Vec<LayerMemory>,
+}
+
+#[derive(Default)]
+struct LayerMemory {
+    keys: Cache,
+    values: Cache,
 }
 
 struct Layer {
@@ -41,8 +50,6 @@ struct Layer {
     gate: Linear,
     up: Linear,
     down: Linear,
-    keys: Cache,
-    values: Cache,
 }
 
 struct Linear {
@@ -84,7 +91,6 @@ impl Network {
             layers: load_layers(shape.layers, weights, caller)?,
             norm: weights.vector(&name("output_norm"))?,
             shape,
-            seen: Vec::new(),
         })
     }
 
@@ -92,22 +98,15 @@ impl Network {
         self.shape.context_window
     }
 
-    /// Forgets all but the start that `prompt` shares with the cache, and gives its length. The
-    /// prompt's last token is always left to feed, since its scores are not kept.
-    pub(super) fn rewind_to(&mut self, prompt: &[u32]) -> usize {
-        let shared = self.seen.iter().zip(prompt).take_while(|(seen, new)| seen == new).count();
-        self.seen.truncate(shared.min(prompt.len().saturating_sub(1)));
-        self.seen.len()
-    }
-
     /// Reads more tokens, at least one, and scores every token as the next.
-    pub(super) fn feed(&mut self, tokens: &[u32]) -> Result<Vec<f32>> {
-        let positions = Positions::new(self.seen.len(), tokens.len(), &self.shape.frequencies)?;
+    pub(super) fn feed(&self, memory: &mut Memory, tokens: &[u32]) -> Result<Vec<f32>> {
+        let positions = Positions::new(memory.tokens.len(), tokens.len(), &self.shape.frequencies)?;
         let mut x = self.embedding.embedding(&Tensor::new(tokens, &Device::Cpu)?)?;
-        for layer in &mut self.layers {
-            x = layer.forward(&x, &positions, &self.shape)?;
+        memory.layers.resize_with(self.layers.len(), LayerMemory::default);
+        for (layer, memory) in self.layers.iter().zip(&mut memory.layers) {
+            x = layer.forward(&x, memory, &positions, &self.shape)?;
         }
-        self.seen.extend(tokens);
+        memory.tokens.extend(tokens);
         let last = x.narrow(0, tokens.len().saturating_sub(1), 1)?;
         let last = rms_norm(&last, &self.norm, self.shape.norm_epsilon)?;
         self.head.forward(&last)?.squeeze(0)?.to_vec1()
@@ -119,7 +118,7 @@ fn load_layers(
     weights: &Weights<'_>,
     caller: &Caller<Progress>,
 ) -> Result<Vec<Layer>> {
-    let threads = candle_core::utils::get_num_threads().clamp(1, MAX_LOADING_THREADS);
+    let threads = candle_core::utils::get_num_threads().max(1);
     let done = AtomicUsize::new(0);
     let load = |index: &usize| {
         caller.still_waiting().map_err(Error::wrap)?;
@@ -161,20 +160,30 @@ impl Layer {
             gate: linear("ffn_gate")?,
             up: linear("ffn_up")?,
             down: linear("ffn_down")?,
-            keys: Cache::default(),
-            values: Cache::default(),
         })
     }
 
-    fn forward(&mut self, x: &Tensor, at: &Positions, shape: &Architecture) -> Result<Tensor> {
+    fn forward(
+        &self,
+        x: &Tensor,
+        memory: &mut LayerMemory,
+        at: &Positions,
+        shape: &Architecture,
+    ) -> Result<Tensor> {
         let normed = rms_norm(x, &self.attention_norm, shape.norm_epsilon)?;
-        let x = (x + self.attend(&normed, at, shape)?)?;
+        let x = (x + self.attend(&normed, memory, at, shape)?)?;
         let normed = rms_norm(&x, &self.feed_forward_norm, shape.norm_epsilon)?;
         let gated = (self.gate.forward(&normed)?.silu()? * self.up.forward(&normed)?)?;
         x + self.down.forward(&gated)?
     }
 
-    fn attend(&mut self, x: &Tensor, at: &Positions, shape: &Architecture) -> Result<Tensor> {
+    fn attend(
+        &self,
+        x: &Tensor,
+        memory: &mut LayerMemory,
+        at: &Positions,
+        shape: &Architecture,
+    ) -> Result<Tensor> {
         let &Architecture { heads, kv_heads, head_size, .. } = shape;
         let tokens = x.dim(0)?;
         let by_head = |x: Tensor| x.reshape((tokens, (), head_size))?.transpose(0, 1)?.contiguous();
@@ -189,8 +198,8 @@ impl Layer {
             by_head(rope_thd(&x, &at.cos, &at.sin)?)
         };
         let queries = (rotated(&self.query, &self.query_norm)? / (head_size as f64).sqrt())?;
-        let keys = self.keys.write(at.start, &rotated(&self.key, &self.key_norm)?)?;
-        let values = self.values.write(at.start, &by_head(self.value.forward(x)?)?)?;
+        let keys = memory.keys.write(at.start, &rotated(&self.key, &self.key_norm)?)?;
+        let values = memory.values.write(at.start, &by_head(self.value.forward(x)?)?)?;
 
         // The heads that share a key head are stacked as rows, so that no key is copied.
         let mut scores = queries.reshape((kv_heads, (), head_size))?.matmul(&keys.t()?)?;
@@ -208,6 +217,16 @@ impl Module for Linear {
     fn forward(&self, x: &Tensor) -> Result<Tensor> {
         let product = self.weight.forward(x)?;
         self.bias.as_ref().map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
+    }
+}
+
+impl Memory {
+    /// Forgets all but the start that it shares with `prompt`, and gives that length. The prompt's
+    /// last token is always left to feed, since its scores are not kept.
+    pub(super) fn rewind_to(&mut self, prompt: &[u32]) -> usize {
+        let shared = self.tokens.iter().zip(prompt).take_while(|(old, new)| old == new).count();
+        self.tokens.truncate(shared.min(prompt.len().saturating_sub(1)));
+        self.tokens.len()
     }
 }
 

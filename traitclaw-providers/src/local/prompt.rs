@@ -22,7 +22,7 @@ pub(super) struct Job {
     pub tool_choice: ToolChoice,
     pub output_schema: Option<Value>,
     pub settings: Settings,
-    pub constrained: bool,
+    pub window_limit: usize,
 }
 
 pub(super) struct OfferedTool {
@@ -58,7 +58,7 @@ pub(super) fn check(request: &ModelRequest<'_>) -> Result<(), ModelError> {
 }
 
 impl Job {
-    pub(super) fn new(request: &ModelRequest<'_>, constrained: bool) -> Result<Self, ModelError> {
+    pub(super) fn new(request: &ModelRequest<'_>, window_limit: u32) -> Result<Self, ModelError> {
         check(request)?;
         match &request.tool_choice {
             ToolChoice::Required if request.tools.is_empty() => {
@@ -91,12 +91,36 @@ impl Job {
             tool_choice: request.tool_choice.clone(),
             output_schema: output.map(|output| parse(&output.name, &output.schema)).transpose()?,
             settings: request.settings.as_ref().clone(),
-            constrained,
+            window_limit: window_limit as usize,
         })
     }
 
     pub(super) fn must_call(&self) -> bool {
         matches!(self.tool_choice, ToolChoice::Required | ToolChoice::Tool(_))
+    }
+
+    /// The name of the stand-in tool that a [`Dialect::Listed`] model calls to answer in words.
+    ///
+    /// Given tools, SmolLM2 either calls one or declines to answer at all, and judges badly which.
+    /// It is much better at choosing among tools, so talking is offered as one.
+    pub(super) fn talk_tool(&self) -> String {
+        let mut name = String::from("chat");
+        while self.tools.iter().any(|tool| tool.name == name) {
+            name.push('_');
+        }
+        name
+    }
+
+    pub(super) fn follows_results(&self) -> bool {
+        matches!(self.messages.last(), Some(Message::Tool(_)))
+    }
+
+    /// Whether the model made this very call in the turn whose results it is now reading.
+    pub(super) fn just_made(&self, name: &str, arguments: &str) -> bool {
+        let turn = self.messages.iter().rfind(|message| !matches!(message, Message::Tool(_)));
+        turn.into_iter()
+            .flat_map(Message::calls)
+            .any(|c| c.name == name && c.arguments == arguments)
     }
 
     pub(super) fn wants_reasoning(&self) -> bool {
@@ -108,7 +132,7 @@ impl Job {
 pub(super) struct Template {
     environment: Environment<'static>,
     pub dialect: Dialect,
-    can_reason: bool,
+    pub can_reason: bool,
 }
 
 impl Template {
@@ -146,7 +170,7 @@ impl Template {
         if job.wants_reasoning() && !self.can_reason {
             return Err(unsupported("this model does not reason; leave `reasoning` unset"));
         }
-        let tools: Vec<Value> = job.tools.iter().filter(|_| with_tools).map(describe).collect();
+        let mut tools: Vec<Value> = job.tools.iter().filter(|_| with_tools).map(describe).collect();
         let mut system = vec![job.instructions.clone()];
         if let Some(schema) = &job.output_schema {
             system
@@ -154,6 +178,12 @@ impl Template {
         }
         let listed = self.dialect == Dialect::Listed;
         if listed && !tools.is_empty() {
+            tools.push(describe(&OfferedTool {
+                name: job.talk_tool(),
+                description:
+                    "Talk with the user: greetings, general knowledge, advice and writing.".into(),
+                schema: json!({"type": "object", "properties": {}}),
+            }));
             system.push(tool_instructions(&tools));
         }
         system.retain(|text| !text.is_empty());
@@ -194,11 +224,11 @@ fn describe(tool: &OfferedTool) -> Value {
 
 fn tool_instructions(tools: &[Value]) -> String {
     format!(
-        "You are a helpful assistant who can call functions.\n\n\
+        "You are a helpful assistant. Call the tools that serve the user's request. Once you \
+         have their results, answer in plain words.\n\n\
          You have access to the following tools:\n<tools>{}</tools>\n\n\
-         To call functions, reply in exactly this format:\n\
-         <tool_call>[{{\"name\": \"func_name\", \"arguments\": {{\"argument\": \"value\"}}}}]</tool_call>\n\
-         If no function call is needed, make the tool calls an empty list '[]'.",
+         Write calls in this format:\n\
+         <tool_call>[{{\"name\": \"func_name\", \"arguments\": {{\"argument\": \"value\"}}}}]</tool_call>",
         json::spaced(&tools)
     )
 }

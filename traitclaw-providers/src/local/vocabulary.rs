@@ -7,7 +7,7 @@ use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use llguidance::toktrie::{TokRxInfo, TokTrie, TokenizerEnv};
 use serde_json::{Value, json};
 use tokenizers::{AddedVocabulary, PreTokenizerWrapper, Tokenizer};
-use traitclaw_core::ModelError;
+use traitclaw_core::{ModelError, ModelErrorKind};
 
 use super::setup;
 
@@ -74,8 +74,23 @@ impl Vocabulary {
         }
     }
 
+    /// A prompt's tokens, if they leave room in `window` for a reply.
+    pub(super) fn encode_within(&self, text: &str, window: usize) -> Result<Vec<u32>, ModelError> {
+        // Spares tokenizing a text that cannot fit however it is split.
+        let at_least =
+            text.chars().filter(|c| *c != GUARD).count() / self.trie.max_token_len().max(1);
+        let tokens = if at_least < window { self.encode(text)? } else { Vec::new() };
+        let length = if at_least < window { tokens.len() } else { at_least };
+        if length >= window {
+            let message =
+                format!("the prompt has at least {length} tokens, and the window holds {window}");
+            return Err(ModelError::new(ModelErrorKind::ContextTooLong, message));
+        }
+        Ok(tokens)
+    }
+
     /// Markers become their own tokens, except in what was [guarded](Self::guard).
-    pub(super) fn encode(&self, text: &str) -> Result<Vec<u32>, ModelError> {
+    fn encode(&self, text: &str) -> Result<Vec<u32>, ModelError> {
         let mut tokens = Vec::new();
         let mut plain_from = 0;
         for (at, _) in text.match_indices(|character| self.marker_starts.contains(&character)) {

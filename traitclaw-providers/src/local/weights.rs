@@ -1,12 +1,17 @@
 //! Reads tensors from safetensors or GGUF, by their GGUF names.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use candle_core::quantized::ggml_file::qtensor_from_ggml;
 use candle_core::quantized::gguf_file::Content;
 use candle_core::quantized::{GgmlDType, QMatMul, QTensor};
 use candle_core::safetensors::MmapedSafetensors;
-use candle_core::{D, DType, Device, Result, Tensor};
+use candle_core::{DType, Device, Module, Result, Tensor};
+
+/// Weights are converted this much at a time, which stays in the processor's cache.
+const PIECE_BYTES: usize = 1 << 15;
 
 /// Each part's name in GGUF and in safetensors.
 const NAMES: [(&str, &str); 14] = [
@@ -71,18 +76,44 @@ impl Weights<'_> {
     /// Floats become 8-bit blocks: a quarter of the memory to read for each token, and integer
     /// arithmetic, at almost no cost in quality.
     pub(super) fn matrix(&self, name: &str) -> Result<QMatMul> {
-        let floats = match self {
-            Self::Safetensors(_) => self.vector(name)?,
-            Self::Gguf(content, path) => match read(content, path, name)? {
-                floats if floats.dtype().block_size() == 1 => floats.dequantize(&Device::Cpu)?,
-                blocks => return QMatMul::from_qtensor(blocks),
-            },
+        let (dtype, shape, bytes): (_, Vec<usize>, Cow<'_, [u8]>) = match self {
+            Self::Safetensors(file) => {
+                let view = file.get(name)?;
+                (view.dtype().try_into()?, view.shape().into(), view.data().into())
+            }
+            Self::Gguf(content, path) => {
+                let tensor = read(content, path, name)?;
+                let dtype = match tensor.dtype() {
+                    GgmlDType::F32 => DType::F32,
+                    GgmlDType::F16 => DType::F16,
+                    GgmlDType::BF16 => DType::BF16,
+                    _ => return ready(tensor),
+                };
+                (dtype, tensor.shape().dims().into(), tensor.data()?.into_owned().into())
+            }
         };
-        if floats.dim(D::Minus1)? % GgmlDType::Q8_0.block_size() != 0 {
-            return Ok(QMatMul::Tensor(floats));
+        let floats = |bytes: &[u8]| {
+            let count = bytes.len() / dtype.size_in_bytes().max(1);
+            Tensor::from_raw_buffer(bytes, dtype, &[count], &Device::Cpu)?.to_dtype(DType::F32)
+        };
+        if !shape.last().is_some_and(|width| width.is_multiple_of(GgmlDType::Q8_0.block_size())) {
+            return floats(&bytes)?.reshape(shape).map(QMatMul::Tensor);
         }
-        QMatMul::from_qtensor(QTensor::quantize(&floats, GgmlDType::Q8_0)?)
+        let mut blocks = Vec::with_capacity(bytes.len());
+        for piece in bytes.chunks(PIECE_BYTES) {
+            blocks.extend_from_slice(&QTensor::quantize(&floats(piece)?, GgmlDType::Q8_0)?.data()?);
+        }
+        ready(qtensor_from_ggml(GgmlDType::Q8_0, &blocks, shape, &Device::Cpu)?)
     }
+}
+
+/// Candle lays a matrix out for this CPU when it is first used. Doing that here spreads the work
+/// over the loading threads.
+fn ready(tensor: QTensor) -> Result<QMatMul> {
+    let zeros = Tensor::zeros((1, tensor.shape().dims2()?.1), DType::F32, &Device::Cpu)?;
+    let matrix = QMatMul::from_qtensor(tensor)?;
+    matrix.forward(&zeros)?;
+    Ok(matrix)
 }
 
 fn read(content: &Content, path: &Path, name: &str) -> Result<QTensor> {
