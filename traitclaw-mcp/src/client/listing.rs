@@ -1,8 +1,8 @@
 //! What a server offers, and whether that is still current.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
 
 use rmcp::model::{
     ClientRequest, ListResourceTemplatesRequest, ListResourcesRequest, ListToolsRequest,
@@ -30,13 +30,16 @@ pub(super) struct Listing {
 pub(super) struct Staleness {
     changes: AtomicU64,
     listed: AtomicU64,
-    watchers: Mutex<Vec<watch::Sender<()>>>,
+    /// Set while the latest listing is one that failed.
+    missed: AtomicBool,
+    ever_listed: AtomicBool,
+    watchers: Mutex<Vec<Weak<watch::Sender<()>>>>,
 }
 
 impl Staleness {
     pub(super) fn mark(&self) {
         self.changes.fetch_add(1, SeqCst);
-        for watcher in &*lock(&self.watchers) {
+        for watcher in lock(&self.watchers).iter().filter_map(Weak::upgrade) {
             watcher.send_replace(());
         }
     }
@@ -45,8 +48,17 @@ impl Staleness {
         self.changes.load(SeqCst) != self.listed.load(SeqCst)
     }
 
-    pub(super) fn tell(&self, watcher: watch::Sender<()>) {
-        lock(&self.watchers).push(watcher);
+    /// The server has answered a call, so a listing that failed is worth another try.
+    pub(super) fn answered(&self) {
+        if self.missed.swap(false, SeqCst) {
+            self.mark();
+        }
+    }
+
+    pub(super) fn tell(&self, watcher: &Arc<watch::Sender<()>>) {
+        let mut watchers = lock(&self.watchers);
+        watchers.retain(|watcher| watcher.strong_count() > 0);
+        watchers.push(Arc::downgrade(watcher));
     }
 }
 
@@ -123,7 +135,13 @@ impl Connection {
         (list.read)(self.query(request).await?).ok_or_else(|| self.unexpected())
     }
 
-    /// Renews the listing if it is stale. A failure leaves the old one until the next change.
+    /// Lists for a new registry, which must not take an earlier failure for an empty list.
+    pub(super) async fn list_afresh(&self) -> Result<(), McpError> {
+        self.staleness.answered();
+        self.relist().await
+    }
+
+    /// Renews the listing if it is stale. A failure leaves the old one for now.
     pub(super) async fn relist(&self) -> Result<(), McpError> {
         let _alone = self.relisting.lock().await;
         if !self.staleness.is_stale() {
@@ -131,11 +149,13 @@ impl Connection {
         }
         let mut changes = self.staleness.changes.load(SeqCst);
         let fetched = self.fetch_listing().await;
+        self.staleness.missed.store(fetched.is_err(), SeqCst);
         if fetched.is_err() {
             // Else a server that is down would hold up every request to the model.
             changes = self.staleness.changes.load(SeqCst);
         }
         let renewed = fetched.map(|listing| {
+            self.staleness.ever_listed.store(true, SeqCst);
             let mut kept = lock(&self.listing);
             if **kept != listing {
                 *kept = Arc::new(listing);
@@ -164,7 +184,8 @@ impl Connection {
 
     /// A misspelt name must not leave a tool on that was meant to be off.
     fn check_choices(&self, tools: &[Tool]) -> Result<(), McpError> {
-        if self.staleness.listed.load(SeqCst) > 0 {
+        // Later on, a tool that is named may simply have gone.
+        if self.staleness.ever_listed.load(SeqCst) {
             return Ok(());
         }
         let known = || tools.iter().map(|tool| &*tool.name);

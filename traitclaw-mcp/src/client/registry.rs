@@ -22,7 +22,7 @@ struct Shared {
     servers: Vec<McpServer>,
     naming: Naming,
     state: Mutex<State>,
-    changed: watch::Sender<()>,
+    changed: Arc<watch::Sender<()>>,
 }
 
 #[derive(Clone, Copy)]
@@ -46,7 +46,7 @@ struct State {
 impl McpToolRegistry {
     /// One server's tools, under its own names for them where providers allow those.
     pub async fn from_server(server: McpServer) -> Result<Self, McpError> {
-        server.0.relist().await?;
+        server.0.list_afresh().await?;
         Ok(Self::new(vec![server], Naming::Bare, Vec::new()))
     }
 
@@ -61,15 +61,15 @@ impl McpToolRegistry {
             let reason = "another server has this name; give each its own with `.name(..)`".into();
             return Err(McpError::Config { server: twins[0].name().into(), reason });
         }
-        try_join_all(servers.iter().map(|server| server.0.relist())).await?;
+        try_join_all(servers.iter().map(|server| server.0.list_afresh())).await?;
         Ok(Self::new(servers, Naming::ByServer, Vec::new()))
     }
 
     /// `servers` have been listed, and are in the order of their names.
     pub(super) fn new(servers: Vec<McpServer>, naming: Naming, mut taken: Vec<String>) -> Self {
-        let changed = watch::Sender::default();
+        let changed = Arc::default();
         for server in &servers {
-            server.0.staleness.tell(changed.clone());
+            server.0.staleness.tell(&changed);
         }
         taken.extend(resource_tools::NAMES.map(String::from));
         let state = Mutex::new(State { names: Names::avoiding(taken), ..State::default() });

@@ -150,7 +150,7 @@ impl McpServers {
             }
             _ => return Ok(None),
         };
-        Ok(Some(oauth.scopes(settings.scopes)))
+        Ok(Some(settings.issuer.into_iter().fold(oauth.scopes(settings.scopes), OAuth::issuer)))
     }
 }
 

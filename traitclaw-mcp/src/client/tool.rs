@@ -40,6 +40,7 @@ impl RemoteTool {
             self.connection.request(CallToolRequest::new(params).into(), repeat, Some(&cx));
         match answer.await {
             Ok(ServerResult::CallToolResult(result)) => {
+                self.connection.staleness.answered();
                 let failed = result.is_error == Some(true);
                 let content = content::from_result(result);
                 if !failed {

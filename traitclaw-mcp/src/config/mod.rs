@@ -70,6 +70,8 @@ pub struct OAuthConfig {
     pub client_id: Option<String>,
     /// Its secret.
     pub client_secret: Option<String>,
+    /// The only authorization server to sign in at.
+    pub issuer: Option<String>,
     /// Whether the program signs in as itself, with no person.
     pub client_credentials: bool,
     /// The scopes to ask for.

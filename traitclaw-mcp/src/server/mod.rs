@@ -18,8 +18,8 @@ use rmcp::model::Implementation;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
 use traitclaw_core::{
-    Conversation, ErasedTool, Hook, Limits, Permission, Permissions, RegistryError, StaticRegistry,
-    ToolRegistry, ToolSet, Values,
+    Conversation, ErasedTool, Gate, Hook, Limits, Permission, Permissions, RegistryError,
+    StaticRegistry, ToolRegistry, ToolSet, Values,
 };
 
 use self::call::Call;
@@ -114,6 +114,13 @@ impl ToolServer {
     pub fn value<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.values.insert(value);
         self
+    }
+
+    /// Takes the permissions, hooks, limits and values of `gate`, such as an agent's. Approval is
+    /// still asked of the client.
+    pub fn gated_like(self, gate: &Gate) -> Self {
+        let (hooks, values) = (gate.hooks.clone(), gate.values.clone());
+        Self { permissions: gate.permissions.clone(), limits: gate.limits, hooks, values, ..self }
     }
 
     /// Serves the client that started this program, until it hangs up.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, Values, async_trait};
 use traitclaw_mcp::{McpError, McpServer, ToolServer};
 
-use crate::support::{ERAS, assert_has, call, listen, listen_app, registry, tools};
+use crate::support::{ERAS, assert_has, call, listen, listen_app, names, registry, tools};
 
 /// A request of 2026-07-28, from a client that can show forms.
 pub(crate) fn post(url: &str, method: &str, mut params: Value) -> reqwest::RequestBuilder {
@@ -138,9 +138,12 @@ async fn a_server_that_is_restarted_is_used_again() {
         let down = call(&tools, "count", json!({})).await;
         assert_has(down.text(), "cannot be reached");
         assert!(!down.text().contains("hunter2"));
+        assert_eq!(names(&tools).await.len(), 6);
 
         let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
-        tokio::spawn(tools::server().http().bind(address).await.unwrap().serve());
+        let upgraded = ToolServer::new(vec![Box::new(tools::Count)]);
+        tokio::spawn(upgraded.http().bind(address).await.unwrap().serve());
         assert_eq!(call(&tools, "count", json!({})).await.text(), "1", "{era:?}");
+        assert_eq!(names(&tools).await, ["count"]);
     }
 }

@@ -88,5 +88,10 @@ async fn tools_can_be_left_out_and_a_misspelt_one_is_an_error() {
     let tools = registry(mock.stdio().tools(ToolAccess::except(["delete"])).connect()).await;
     assert_eq!(names(&tools).await, ["read"]);
     let server = mock.stdio().tools(ToolAccess::except(["delet"])).connect().await.unwrap();
-    assert_has(McpToolRegistry::from_server(server).await.unwrap_err(), "did you mean \"delete\"?");
+    for server in [server.clone(), server] {
+        assert_has(
+            McpToolRegistry::from_server(server).await.unwrap_err(),
+            "did you mean \"delete\"?",
+        );
+    }
 }
