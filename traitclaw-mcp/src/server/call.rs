@@ -18,10 +18,10 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceError};
 use serde_json::json;
-use tokio::sync::mpsc;
 use traitclaw_core::{CancellationToken, Event, Gate, Progress, ToolCall, ToolResult, ToolSet};
 
-use super::caller::{Abilities, Caller, Outgoing, Question};
+use super::caller::{Abilities, Caller};
+use super::outbox::{Outbox, Outgoing, Question};
 
 /// How long a user has to answer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(600);
@@ -30,7 +30,7 @@ pub(super) struct Call {
     /// The tool and arguments, which each round must repeat.
     pub(super) asked: (String, String),
     work: BoxFuture<'static, ToolResult>,
-    inbox: mpsc::UnboundedReceiver<Outgoing>,
+    outbox: Arc<Outbox>,
     cancellation: CancellationToken,
     unanswered: BTreeMap<String, Question>,
     /// Answers that came before their questions.
@@ -56,23 +56,24 @@ impl Call {
         can: Abilities,
         wants_progress: bool,
     ) -> Self {
-        let (outbox, inbox) = mpsc::unbounded_channel();
+        let outbox = Arc::<Outbox>::default();
         if wants_progress {
             let outbox = outbox.clone();
             gate.listener = Some(Arc::new(move |event| {
                 if let Some(progress) = progress_in(event, false) {
-                    drop(outbox.send(Outgoing::Progress(progress)));
+                    outbox.send(Outgoing::Progress(progress));
                 }
             }));
         }
-        let (caller, cancellation) = (Caller { outbox, can }, CancellationToken::new());
+        let (caller, cancellation) =
+            (Caller { outbox: outbox.clone(), can }, CancellationToken::new());
         gate.values.insert(caller.clone());
         gate.approver = Some(Arc::new(caller));
         gate.cancellation = Some(cancellation.clone());
         let asked = (call.name.clone(), call.arguments.clone());
         let work = Box::pin(async move { Arc::new(gate).call_now(&tools, call).await });
         let (unanswered, early, progress, lacks) = Default::default();
-        Self { asked, work, inbox, cancellation, unanswered, early, progress, lacks }
+        Self { asked, work, outbox, cancellation, unanswered, early, progress, lacks }
     }
 
     /// Hands the tool the answers that a request has brought.
@@ -93,7 +94,7 @@ impl Call {
             let outgoing = tokio::select! {
                 biased;
                 result = &mut self.work => {
-                    while let Ok(outgoing) = self.inbox.try_recv() {
+                    for outgoing in self.outbox.close() {
                         if !matches!(outgoing, Outgoing::Ask(_)) {
                             Box::pin(self.deliver(outgoing, &round)).await;
                         }
@@ -104,7 +105,7 @@ impl Call {
                     self.cancellation.cancel();
                     continue;
                 }
-                Some(outgoing) = self.inbox.recv() => outgoing,
+                outgoing = self.outbox.next() => outgoing,
                 () = std::future::ready(()), if !self.unanswered.is_empty() => {
                     let questions = self.unanswered.iter();
                     return Err(questions.map(|(name, q)| (name.clone(), q.request.clone())).collect());
@@ -149,6 +150,12 @@ impl Call {
                 self.unanswered.insert(name, *question);
             }
         }
+    }
+}
+
+impl Drop for Call {
+    fn drop(&mut self) {
+        self.outbox.close();
     }
 }
 

@@ -3,6 +3,8 @@
 // Sampling, roots and logging are deprecated as of 2026-07-28, and part of every revision so far.
 #![expect(deprecated)]
 
+use std::sync::Arc;
+
 use rmcp::model::{
     ClientCapabilities, CreateMessageRequest, CreateMessageRequestParams, CreateMessageResult,
     ElicitRequest, ElicitRequestParams, InputRequest, ListRootsRequest, ListRootsResult,
@@ -10,9 +12,9 @@ use rmcp::model::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
-use traitclaw_core::Progress;
+use tokio::sync::oneshot;
 
+use super::outbox::{Outbox, Outgoing, Question};
 use crate::Answer;
 
 /// The MCP client that made a call. A served tool gets it with `cx.value::<Caller>()`.
@@ -20,7 +22,7 @@ use crate::Answer;
 /// Each question has a `name`, which tells it from the call's other questions.
 #[derive(Debug, Clone)]
 pub struct Caller {
-    pub(super) outbox: mpsc::UnboundedSender<Outgoing>,
+    pub(super) outbox: Arc<Outbox>,
     pub(super) can: Abilities,
 }
 
@@ -54,25 +56,6 @@ impl Abilities {
             roots: client.roots.is_some(),
         }
     }
-}
-
-pub(super) type Reply = oneshot::Sender<Result<Value, String>>;
-
-/// What a running call has for the client.
-#[derive(Debug)]
-pub(super) enum Outgoing {
-    Progress(Box<Progress>),
-    Log(String),
-    Ask(Box<Question>),
-    /// The tool wanted a capability that the client did not declare.
-    Lacks(&'static str),
-}
-
-#[derive(Debug)]
-pub(super) struct Question {
-    pub(super) name: String,
-    pub(super) request: InputRequest,
-    pub(super) reply: Reply,
 }
 
 impl Caller {
@@ -128,7 +111,7 @@ impl Caller {
 
     /// Sends a line to the client's log, at the level `info`, if it wants those.
     pub fn log(&self, message: impl Into<String>) {
-        drop(self.outbox.send(Outgoing::Log(message.into())));
+        self.outbox.send(Outgoing::Log(message.into()));
     }
 
     async fn ask<T: DeserializeOwned>(
@@ -137,9 +120,7 @@ impl Caller {
         request: InputRequest,
     ) -> Result<T, CallerError> {
         let (reply, answer) = oneshot::channel();
-        drop(
-            self.outbox.send(Outgoing::Ask(Question { name: name.into(), request, reply }.into())),
-        );
+        self.outbox.send(Outgoing::Ask(Question { name: name.into(), request, reply }.into()));
         let answer = answer.await.unwrap_or_else(|_| Err("the call is over".into()));
         let parsed = answer.and_then(|value| T::deserialize(value).map_err(|e| e.to_string()));
         parsed.map_err(CallerError::NoAnswer)
@@ -147,7 +128,7 @@ impl Caller {
 
     fn require(&self, declared: bool, capability: &'static str) -> Result<(), CallerError> {
         if !declared {
-            drop(self.outbox.send(Outgoing::Lacks(capability)));
+            self.outbox.send(Outgoing::Lacks(capability));
             return Err(CallerError::Unsupported(capability));
         }
         Ok(())

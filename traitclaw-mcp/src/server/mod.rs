@@ -6,6 +6,7 @@ mod caller;
 mod convert;
 mod expiring;
 mod http;
+mod outbox;
 mod session;
 
 use std::fmt;

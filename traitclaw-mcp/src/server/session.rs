@@ -14,7 +14,7 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use traitclaw_core::{Conversation, Failure, Gate, ToolCall};
@@ -126,7 +126,8 @@ impl ServerHandler for Session {
     ) -> Result<CallToolResponse, ErrorData> {
         let handshake = request.peer.peer_info();
         let has_session = request.protocol_version().is_none_or(|version| version.has_initialize());
-        let arguments = Value::Object(params.arguments.unwrap_or_default()).to_string();
+        let arguments = serde_json::to_string(&params.arguments.unwrap_or_default())
+            .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let mut call = match params.request_state {
             Some(state) => {
                 let is_same =
