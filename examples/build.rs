@@ -12,6 +12,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut pages =
         fs::read_dir(book)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     pages.retain(|page| page.extension().is_some_and(|extension| extension == "md"));
+    // That page needs the Temporal SDK, so its own crate tests it.
+    pages.retain(|page| !page.ends_with("temporal.md"));
     pages.push(readme);
     let mut modules = String::new();
     for page in pages {

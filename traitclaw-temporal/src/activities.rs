@@ -1,0 +1,193 @@
+//! The steps of a run, as a worker does them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use temporalio_client::errors::WorkflowInteractionError;
+use temporalio_client::{UntypedWorkflow, WorkflowExecutionStatus};
+use temporalio_macros::activities;
+use temporalio_sdk::activities::{ActivityContext, ActivityError};
+use traitclaw::stepping::{Next, Work};
+use traitclaw::text::shorten;
+use traitclaw::{CancellationToken, Decision, Prompt, Run, Stop};
+
+use crate::log::Piece;
+use crate::replica::Replicas;
+use crate::storage::{Home, Storage, to_lines};
+use crate::sub_agents::Shelves;
+use crate::{AgentWorker, RunInfo, TemporalError};
+
+/// How often a step says that it is alive, and so learns whether it is cancelled.
+pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
+const MAX_CAUSE_BYTES: usize = 4096;
+
+/// Which run a step belongs to, and how far that has come.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Place {
+    pub(crate) home: Home,
+    /// Tells its journal from that of any other run, even one with the same workflow id.
+    pub(crate) key: String,
+    /// Of its journal.
+    pub(crate) length: usize,
+    pub(crate) context: Value,
+}
+
+/// What starts or resumes a task.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Opening {
+    pub(crate) prompt: Option<Prompt>,
+    pub(crate) earlier: Option<Run>,
+    pub(crate) verdict: Option<Verdict>,
+}
+
+/// A decision about a waiting call: the input of the `decide` signal.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Verdict {
+    pub(crate) id: String,
+    pub(crate) decision: Decision,
+    pub(crate) by: Option<String>,
+}
+
+/// What came of a step.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Report {
+    /// What it adds to the journal.
+    pub(crate) pieces: Vec<Piece>,
+    pub(crate) next: Next,
+    pub(crate) cause: Option<String>,
+    pub(crate) max_time: Option<Duration>,
+}
+
+pub(crate) struct Activities {
+    pub(crate) worker: AgentWorker,
+    pub(crate) replicas: Replicas,
+}
+
+#[activities]
+impl Activities {
+    #[activity(name = "traitclaw.begin")]
+    pub(crate) async fn begin(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        input: (Place, Vec<Piece>),
+    ) -> Result<Report, ActivityError> {
+        Ok(self.step(ctx, input.0, Work::Begin, input.1).await?)
+    }
+
+    #[activity(name = "traitclaw.ask_model")]
+    pub(crate) async fn advance(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        place: Place,
+    ) -> Result<Report, ActivityError> {
+        Ok(self.step(ctx, place, Work::Advance, Vec::new()).await?)
+    }
+
+    #[activity(name = "traitclaw.call_tool")]
+    pub(crate) async fn call(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        input: (Place, usize),
+    ) -> Result<Report, ActivityError> {
+        let work = Work::Call { index: input.1, again: ctx.info().attempt > 1 };
+        Ok(self.step(ctx, input.0, work, Vec::new()).await?)
+    }
+
+    #[activity(name = "traitclaw.stop")]
+    pub(crate) async fn stop(
+        self: Arc<Self>,
+        ctx: ActivityContext,
+        input: (Place, Stop, Vec<usize>),
+    ) -> Result<Report, ActivityError> {
+        let (place, stop, lost) = input;
+        Ok(self.step(ctx, place, Work::Stop { stop, lost }, Vec::new()).await?)
+    }
+
+    #[activity(name = "traitclaw.shelve")]
+    pub(crate) async fn shelve(
+        ctx: ActivityContext,
+        input: (Home, String),
+    ) -> Result<Vec<Piece>, ActivityError> {
+        Ok(Storage { client: ctx.client(), home: input.0 }.shelve(&input.1).await?)
+    }
+
+    /// None if there is no such workflow.
+    #[activity(name = "traitclaw.is_open")]
+    pub(crate) async fn is_open(
+        ctx: ActivityContext,
+        id: String,
+    ) -> Result<Option<bool>, ActivityError> {
+        use WorkflowExecutionStatus::{Canceled, Completed, Failed, Terminated, TimedOut};
+        let workflow = ctx.client().get_workflow_handle::<UntypedWorkflow>(id);
+        match workflow.describe(Default::default()).await.map(|described| described.status()) {
+            Ok(status) => {
+                Ok(Some(!matches!(status, Completed | Failed | Canceled | Terminated | TimedOut)))
+            }
+            Err(WorkflowInteractionError::NotFound(_)) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+impl Activities {
+    async fn step(
+        &self,
+        ctx: ActivityContext,
+        place: Place,
+        work: Work,
+        opening: Vec<Piece>,
+    ) -> Result<Report, TemporalError> {
+        let Place { home, key, length, context } = place;
+        let info = RunInfo { id: home.run.clone(), context };
+        let storage = Storage { client: ctx.client(), home };
+        let (cancellation, done) = (CancellationToken::new(), CancellationToken::new());
+        // A task of its own, so that a tool that is slow to yield is not taken for a dead worker.
+        tokio::spawn(done.clone().run_until_cancelled_owned(beat(ctx, cancellation.clone())));
+        let _done = done.drop_guard();
+
+        let Opening { prompt, earlier, verdict } = match &storage.get(opening).await?[..] {
+            [] => Opening::default(),
+            json => serde_json::from_slice(json)?,
+        };
+        let (run, first_line) = match length {
+            0 => {
+                let run = earlier.unwrap_or_default();
+                let line = to_lines(&[&run])?;
+                (run, line)
+            }
+            _ => (self.replicas.run(&storage, &key, length).await?, String::new()),
+        };
+        let mut request = self
+            .worker
+            .request(prompt, run, &info)
+            .sub_agents_in(Shelves(storage.clone()), key.as_str().into())
+            .cancel_on(cancellation);
+        if let Some(Verdict { id, decision, by }) = verdict {
+            request = by.into_iter().fold(request.decide(id, decision), traitclaw::Request::by);
+        }
+
+        let stepped = request.step(work).await;
+        if matches!(stepped.next, Next::Stopped(Stop::Finished | Stop::Cancelled)) {
+            self.replicas.forget(&key);
+        }
+        Ok(Report {
+            pieces: storage.put(first_line + &to_lines(&stepped.entries)?).await?,
+            next: stepped.next,
+            cause: stepped.cause.map(|cause| shorten(&cause.to_string(), MAX_CAUSE_BYTES).into()),
+            max_time: stepped.max_time,
+        })
+    }
+}
+
+/// Tells the server that the step is alive, and the step when the server has cancelled it.
+async fn beat(ctx: ActivityContext, cancellation: CancellationToken) {
+    loop {
+        tokio::select! {
+            () = ctx.cancelled(), if !cancellation.is_cancelled() => cancellation.cancel(),
+            // Only encoding its details can make a heartbeat fail, and it has none.
+            () = tokio::time::sleep(HEARTBEAT) => drop(ctx.record_heartbeat(()).await),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Calls that wait for a signal.
+
+use traitclaw::prelude::*;
+use traitclaw::testing::ScriptedModel;
+use traitclaw_temporal::{AgentWorker, Task, TemporalError};
+
+use crate::support::{Log, Queue, results};
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
+    let (queue, log) = (Queue::new().await, Log::default());
+    let calls = [
+        ("note", "{}"),
+        ("drop", "{}"),
+        ("drop", "{}"),
+        ("drop", "{}"),
+        ("note", r#"{"ask":"Which?"}"#),
+    ];
+    let agent = Agent::builder()
+        .model(ScriptedModel::new().calls_all(calls).says("Done."))
+        .tool(log.tool("note", ToolPolicy::new()))
+        .tool(log.tool("drop", ToolPolicy::new().approval().concurrent()));
+    queue
+        .serving(AgentWorker::new(agent.build().unwrap()), async {
+            let run = queue.agents.start("waits", Task::new("Go.")).await.unwrap().by("ada");
+            let error = run.result().await.unwrap_err();
+            assert_eq!(
+                error.pending().map(|pending| &pending.id).collect::<Vec<_>>(),
+                ["1", "2", "3"]
+            );
+            assert_eq!(log.lines(), ["note"]);
+            assert!(matches!(run.approve("9").await, Err(TemporalError::Decision(_))));
+
+            run.decide("1", Decision::Edit(json!({"say": "edited"}))).await.unwrap();
+            run.deny("2", "Not that one.").await.unwrap();
+            // Any Temporal client can decide, and a signal that comes twice counts once.
+            let input = r#"{"id": "3", "decision": "approve", "by": "bob"}"#;
+            for _ in 0..2 {
+                queue
+                    .command(&[
+                        "workflow", "signal", "-w", "waits", "--name", "decide", "--input", input,
+                    ])
+                    .await;
+            }
+            assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::AnswerNeeded));
+            run.answer("4", "y".repeat(3 << 20)).await.unwrap();
+
+            let output = run.result().await.unwrap();
+            let expected = ["note", "edited", "Not that one.", "drop", "yyy"];
+            assert!(
+                results(&output).iter().zip(expected).all(|(result, part)| result.contains(part))
+            );
+            assert!(queue.history("waits").await.concat().contains(r#"\"by\":\"bob\""#));
+        })
+        .await;
+    assert_eq!(log.lines(), ["note", "drop", "drop", "note"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn f24_an_approval_reaches_a_sub_agent_two_deep() {
+    let (queue, log) = (Queue::new().await, Log::default());
+    let model =
+        ScriptedModel::new().calls("draft", "{}").calls("publish", r#"{"say":"v1"}"#).says("Out.");
+    let mut agent = Agent::builder()
+        .model(model)
+        .tool(log.tool("draft", ToolPolicy::new()))
+        .tool(log.tool("publish", ToolPolicy::new().approval()));
+    for _ in 0..2 {
+        let model =
+            ScriptedModel::new().calls("below", json!({"prompt": "Publish."})).says("Done.");
+        agent =
+            Agent::builder().model(model).tool(agent.build().unwrap().as_tool("below", "Works."));
+    }
+    queue
+        .serving(AgentWorker::new(agent.build().unwrap()), async {
+            let run = queue.agents.start("nested", Task::new("Go.")).await.unwrap();
+            let pending = run.result().await.unwrap_err().pending().next().unwrap().clone();
+            assert_eq!(
+                (&*pending.call.name, &*pending.call.arguments),
+                ("publish", r#"{"say":"v1"}"#)
+            );
+            assert_eq!(log.lines(), ["draft"]);
+            run.approve(pending.id).await.unwrap();
+            assert_eq!(run.result().await.unwrap().usage.output_tokens, 7 * 5);
+        })
+        .await;
+    assert_eq!(log.lines(), ["draft", "publish"]);
+}

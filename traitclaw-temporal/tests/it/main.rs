@@ -1,0 +1,7 @@
+//! Agents on a real Temporal server, whose command `TRAITCLAW_TEST_TEMPORAL` names.
+
+mod approvals;
+mod crashes;
+mod history;
+mod steps;
+mod support;
