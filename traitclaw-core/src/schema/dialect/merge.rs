@@ -63,9 +63,14 @@ pub(super) fn weight(node: &Object) -> usize {
             _ => value.items().iter().map(of).fold(1, usize::saturating_add),
         }
     }
-    let copies = node.get("anyOf").map_or(1, |branches| branches.items().len().max(1));
+    fn leaves(branches: &[Json]) -> usize {
+        branches.iter().map(|branch| leaves(branch.list("anyOf"))).sum::<usize>().max(1)
+    }
+    let copies = node.get("anyOf").map_or(1, |branches| leaves(branches.items()));
     let parts = node.iter().map(|(keyword, value)| match keyword.as_str() {
         "anyOf" | "description" | "$defs" => of(value),
+        // A tuple is said again as `items`.
+        "prefixItems" => of(value).saturating_mul(2 * copies),
         _ => of(value).saturating_mul(copies),
     });
     parts.fold(1, usize::saturating_add)

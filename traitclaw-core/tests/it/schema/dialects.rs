@@ -126,6 +126,17 @@ fn unions_that_multiply_are_refused() {
 }
 
 #[test]
+fn nesting_that_doubles_at_each_level_is_refused() {
+    let either = json!([{"anyOf": [{"required": ["x"]}, {"maxProperties": 0}]}]);
+    let in_union = |inner| json!({"properties": {"x": inner}, "anyOf": either});
+    let in_tuple = |inner| json!({"prefixItems": [inner, {"type": "null"}]});
+    for nest in [&in_union as &dyn Fn(Value) -> Value, &in_tuple] {
+        let tool = definition((0..40).fold(json!({"type": "string"}), |inner, _| nest(inner)));
+        assert!(Dialect::OpenAiStrict.rewrite(&tool).is_err());
+    }
+}
+
+#[test]
 fn a_broken_schema_is_an_error_that_names_its_tool() {
     let circular =
         r##"{"$ref":"#/$defs/A","$defs":{"A":{"$ref":"#/$defs/B"},"B":{"$ref":"#/$defs/A"}}}"##;
