@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::render::Place;
 use super::writer::{Gap, Writer};
 use super::{MakeSchema, Notes, Shape, Survey};
+use crate::schema::to_text;
 
 /// The whole schema of a tool's arguments.
 pub(crate) fn complete_schema(shape: &Shape) -> String {
@@ -38,7 +39,7 @@ fn complete(shape: &Shape, settings: SchemaSettings) -> String {
     let mut generator = settings.with(|it| it.inline_subschemas = true).into_generator();
     let mut fills = Vec::new();
     while let Some(gap) = first_gap(shape, &fills) {
-        fills.push(fill(gap, &mut generator).to_string());
+        fills.push(to_text(&fill(gap, &mut generator)));
     }
     let mut schema = written(&fills, |out| out.root(shape));
     // Only recursive types are left as references.
@@ -46,7 +47,7 @@ fn complete(shape: &Shape, settings: SchemaSettings) -> String {
     if !definitions.is_empty() {
         definitions.values_mut().filter_map(|it| it.try_into().ok()).for_each(drop_rust_formats);
         schema.pop();
-        schema += &format!(r#","$defs":{}}}"#, Value::Object(definitions));
+        schema += &to_text(&json!({ "$defs": definitions })).replacen('{', ",", 1);
     }
     schema
 }
