@@ -95,7 +95,7 @@ fn show(
         return Ok(images.map(|(_, image)| image).fold(window.text.into(), ToolOutput::with));
     }
     file.rewind().map_err(failed)?;
-    let text = text::unless_binary(file).map_err(failed)?;
+    let text = text::reader(file).map_err(failed)?;
     let text = text.ok_or_else(|| FileError::Binary(place.to_string()))?;
     let text = BufReader::with_capacity(64 << 10, text);
     Ok(Window::of(text, lines, cx).map_err(failed)?.text.into())

@@ -12,17 +12,20 @@ use traitclaw_core::text::head;
 const START_BYTES: usize = 16 << 10;
 
 /// The text of `file` as UTF-8 with no byte-order mark, in lines that end in `\n` or `\r\n`.
-/// Bytes that are not UTF-8 pass through.
-pub(crate) fn reader(mut file: impl Read) -> io::Result<impl Read> {
+/// Bytes that are not UTF-8 pass through. Gives nothing for binary data.
+pub(crate) fn reader(mut file: impl Read) -> io::Result<Option<impl Read>> {
     let mut start = Vec::with_capacity(START_BYTES);
     let length = file.by_ref().take(START_BYTES as u64).read_to_end(&mut start)?;
+    if is_binary(&start) {
+        return Ok(None);
+    }
     let ends_in_cr = memchr(b'\n', &start).is_none()
         && memchr(b'\r', &start[..length.min(START_BYTES - 2)]).is_some();
     // Most files are short, and asking again for their end would be one system call in four.
     let rest = file.take(if length < START_BYTES { 0 } else { u64::MAX });
     let mut decoder = DecodeReaderBytesBuilder::new();
     let decoded = decoder.utf8_passthru(true).strip_bom(true).build(Cursor::new(start).chain(rest));
-    Ok(Lines { decoded, ends_in_cr })
+    Ok(Some(Lines { decoded, ends_in_cr }))
 }
 
 struct Lines<R> {
@@ -41,16 +44,13 @@ impl<R: Read> Read for Lines<R> {
     }
 }
 
-/// What [`reader`] gives, or nothing for binary data.
-pub(crate) fn unless_binary(file: impl Read) -> io::Result<Option<impl Read>> {
-    let (mut text, mut start) = (reader(file)?, Vec::new());
-    text.by_ref().take(START_BYTES as u64).read_to_end(&mut start)?;
-    Ok((!is_binary(&start)).then(|| Cursor::new(start).chain(text)))
-}
-
-/// Whether decoded bytes that start so are binary data.
-pub(crate) fn is_binary(text: &[u8]) -> bool {
-    memchr(0, &text[..text.len().min(START_BYTES)]).is_some()
+/// Whether `bytes` have a NUL character near their start. One further on is a flaw in a text.
+pub(crate) fn is_binary(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(START_BYTES)];
+    match Encoding::for_bom(start) {
+        Some((encoding, _)) if encoding != UTF_8 => start.chunks(2).any(|unit| unit == [0, 0]),
+        _ => memchr(0, start).is_some(),
+    }
 }
 
 /// `line` without its ending.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
-use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::DirEntry;
 use ignore::overrides::OverrideBuilder;
 use ignore::types::TypesBuilder;
@@ -43,7 +43,7 @@ impl Query {
     pub(super) fn run(&self, start: &Place, cx: &ToolContext) -> Result<String, ToolError> {
         let (matcher, walk) = (self.matcher()?, self.walk(start, cx)?);
         let (listing, guarded) = (Listing::new(self.wanted.clone()), AtomicUsize::new(0));
-        if !start.absolute().is_dir() && text::unless_binary(start.open()?)?.is_none() {
+        if !start.absolute().is_dir() && text::reader(start.open()?)?.is_none() {
             return Err(FileError::Binary(start.to_string()).into());
         }
         walk.run(|| {
@@ -61,8 +61,8 @@ impl Query {
                 let mut found =
                     Found { query: self, matcher: &matcher, path, lines: Vec::new(), total: 0 };
                 let searched = opener.open(path).and_then(|file| {
-                    let file = UntilCancelled(text::reader(file)?, cx);
-                    searcher.search_reader(&matcher, file, &mut found)
+                    let Some(text) = text::reader(file)? else { return Ok(()) };
+                    searcher.search_reader(&matcher, UntilCancelled(text, cx), &mut found)
                 });
                 searched.unwrap_or_else(|_| walk.count_unreadable());
                 found.add_to(listing);
@@ -92,7 +92,6 @@ impl Query {
     fn searcher(&self) -> Searcher {
         SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
-            .binary_detection(BinaryDetection::quit(0))
             .bom_sniffing(false)
             .heap_limit(Some(MAX_BUFFER_BYTES))
             .multi_line(self.multiline)

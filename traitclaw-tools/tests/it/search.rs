@@ -120,3 +120,10 @@ async fn glob_lists_the_newest_first_and_says_when_it_cuts() {
         text.starts_with("229\n228\n") && text.contains("\n30\n[") && text.contains("200 of 230")
     );
 }
+
+#[tokio::test]
+async fn a_stray_nul_does_not_hide_the_rest_of_a_log() {
+    let project = Project::new(&[("log", &format!("{}\0\nmoss\n", "line\n".repeat(50_000)))]);
+    let found = project.ok("Grep", json!({"pattern": "moss", "output_mode": "content"})).await;
+    assert_eq!(found, "log:50002:moss");
+}
