@@ -1,0 +1,12 @@
+//! The providers, through real HTTP on loopback.
+
+mod agents;
+mod connecting;
+mod faults;
+mod histories;
+mod recordings;
+mod replay;
+mod schemas;
+mod server;
+mod streams;
+mod support;

@@ -1,0 +1,29 @@
+//! Tools that the provider runs itself.
+
+use traitclaw_core::{WebFetchTool, WebSearchTool};
+
+use crate::AgentBuilder;
+
+/// Tools on the provider's side. Their calls pass no rule, hook or approval of the agent's, and
+/// `build` fails if the model lacks the tool or cannot honour one of its options.
+impl AgentBuilder {
+    /// Lets the provider fetch web pages for the model.
+    pub fn web_fetch(self) -> Self {
+        self.settings(|settings| _ = settings.web_fetch.get_or_insert_default())
+    }
+
+    /// Lets the provider fetch web pages, within these limits.
+    pub fn web_fetch_with(self, tool: WebFetchTool) -> Self {
+        self.settings(|settings| settings.web_fetch = Some(tool))
+    }
+
+    /// Lets the provider search the web for the model.
+    pub fn web_search(self) -> Self {
+        self.settings(|settings| _ = settings.web_search.get_or_insert_default())
+    }
+
+    /// Lets the provider search the web, with these options.
+    pub fn web_search_with(self, tool: WebSearchTool) -> Self {
+        self.settings(|settings| settings.web_search = Some(tool))
+    }
+}
