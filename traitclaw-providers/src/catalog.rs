@@ -66,6 +66,7 @@ pub(crate) fn info(preset: &Preset, name: &str, is_usual: bool) -> ModelInfo {
     };
     info.native_output = preset.native_output && output;
     info.native_output_with_tools = info.native_output && with_tools && is_usual;
-    info.native_tool_search = search;
+    info.strict_output_only = preset.wire == Wire::Anthropic;
+info.native_tool_search = search;
     info
 }

@@ -68,6 +68,9 @@ pub struct ModelInfo {
     pub native_output: bool,
     /// Whether it honours [`Settings::output_schema`] and still calls tools.
     pub native_output_with_tools: bool,
+    /// Whether it takes only an output schema that is strict in
+    /// [`Dialect::AnthropicStrict`](crate::schema::Dialect::AnthropicStrict): no map, no recursion.
+    pub strict_output_only: bool,
     /// Whether it honours [`Settings::tool_search`].
     pub native_tool_search: bool,
 }

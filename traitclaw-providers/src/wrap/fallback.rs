@@ -30,7 +30,8 @@ impl Fallback {
         all.context_window = all.context_window.into_iter().chain(next.context_window).min();
         all.native_output &= next.native_output;
         all.native_output_with_tools &= next.native_output_with_tools;
-        all.native_tool_search &= next.native_tool_search;
+        all.strict_output_only |= next.strict_output_only;
+all.native_tool_search &= next.native_tool_search;
         self.models.push(Arc::new(model));
         self
     }

@@ -105,7 +105,8 @@ async fn a_provider_reads_only_its_own_variables() {
 #[tokio::test]
 async fn the_proxy_variables_serve_all_but_loopback() {
     if let Ok(direct) = std::env::var("TRAITCLAW_TEST_OTHER_URL") {
-        for url in ["http://models.invalid", &direct] {
+        // The first is the same server, under an address that does not count as loopback.
+for url in [direct.replace("127.0.0.1", "0.0.0.0"), direct] {
             let model = connect("vllm:m", ConnectOptions::new().base_url(url)).unwrap();
             ask(&*model, false).await.result.unwrap();
         }
@@ -114,7 +115,7 @@ async fn the_proxy_variables_serve_all_but_loopback() {
     let (proxy, direct) = (Server::start([Chat.says("Hi.")]).await, Server::start([Chat.says("Hi.")]).await);
     let variables = [("HTTP_PROXY", &*proxy.url), ("TRAITCLAW_TEST_OTHER_URL", &direct.url)];
     run_with("connecting::the_proxy_variables_serve_all_but_loopback", &variables).await;
-    assert!(proxy.last().head.starts_with("POST http://models.invalid/v1/"));
+    assert!(proxy.last().head.starts_with("POST http://0.0.0.0:"));
     assert_eq!((proxy.received().len(), direct.received().len()), (1, 1));
 }
 

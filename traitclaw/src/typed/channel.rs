@@ -97,10 +97,14 @@ impl Channel {
             || registry.refresh().is_some()
             || settings.web_fetch.is_some()
             || settings.web_search.is_some();
+        let rewrite = |dialect: Dialect| {
+            dialect.rewrite_output(TOOL, &self.reader.schema, &mut Budget::default()).ok()
+        };
+        let is_strict = || rewrite(Dialect::AnthropicStrict).is_some_and(|schema| schema.strict);
+        let can_be_native = (model.native_output_with_tools || (model.native_output && !has_tools))
+            && (!model.strict_output_only || is_strict());
         // This dialect changes least, and gives the root that every model wants.
-        let native = (model.native_output_with_tools || (model.native_output && !has_tools))
-            .then(|| Dialect::Mcp.rewrite_output(TOOL, &self.reader.schema, &mut Budget::default()))
-            .and_then(Result::ok);
+        let native = can_be_native.then(|| rewrite(Dialect::Mcp)).flatten();
         settings.output_schema = native.map(|schema| OutputSchema::new("answer", schema.text));
         let is_native = *self.reader.is_native.get_or_init(|| settings.output_schema.is_some());
         if !is_native && tools.get(TOOL).is_some() {
