@@ -40,6 +40,7 @@ mod error;
 mod hooks;
 mod inbox;
 mod request;
+mod server_tools;
 pub mod session;
 mod stream;
 mod subagent;
@@ -72,7 +73,7 @@ pub mod prelude {
         CancellationToken, Content, Decision, DynamicRegistry, ErasedTool, Event, GroupedRegistry,
         Message, Output, Param, Pending, Permission, Prompt, SchemaTool, StaticRegistry, Stop,
         Tool, ToolAccess, ToolContext, ToolError, ToolExecute, ToolOutput, ToolPolicy,
-        ToolRegistry, ToolSearchTool, async_trait, tool_fn,
+        ToolRegistry, ToolSearchTool, WebFetchTool, WebSearchTool, async_trait, tool_fn,
     };
 
     pub use crate::{Agent, RequestRunAs, RunAs, RunError};
