@@ -67,6 +67,6 @@ pub(crate) fn info(preset: &Preset, name: &str, is_usual: bool) -> ModelInfo {
     info.native_output = preset.native_output && output;
     info.native_output_with_tools = info.native_output && with_tools && is_usual;
     info.strict_output_only = preset.wire == Wire::Anthropic;
-info.native_tool_search = search;
+    info.native_tool_search = search;
     info
 }

@@ -31,7 +31,7 @@ impl Fallback {
         all.native_output &= next.native_output;
         all.native_output_with_tools &= next.native_output_with_tools;
         all.strict_output_only |= next.strict_output_only;
-all.native_tool_search &= next.native_tool_search;
+        all.native_tool_search &= next.native_tool_search;
         self.models.push(Arc::new(model));
         self
     }

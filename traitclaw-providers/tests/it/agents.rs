@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use traitclaw::prelude::*;
-use traitclaw::{AgentBuilder, WebFetchTool, WebSearchTool};
+use traitclaw::AgentBuilder;
 use traitclaw_providers::connect;
 
 use crate::recordings::values_of;
@@ -36,12 +36,15 @@ async fn f10_empty_arguments_run_once_and_are_replayed_as_an_object() {
             let builder = Agent::builder().model(server.model(protocol.spec())).streaming(stream);
             let builder = match needs_a_field {
                 true => builder.tool(Tides.with(Arc::default())),
-                false => builder.tool(no_fields::Tides {}),
+                false => builder.tool(no_fields::Tides),
             };
             let output = builder.build().unwrap().run("High tide?").await.unwrap();
             let [call] = &output.tool_calls[..] else { panic!("{protocol:?}") };
             let expected = if needs_a_field { "harbour" } else { "06:12" };
-            assert!(call.result.as_deref().unwrap().contains(expected) && call.is_error == needs_a_field);
+            assert!(
+                call.result.as_deref().unwrap().contains(expected)
+                    && call.is_error == needs_a_field
+            );
             let sent = server.last().json();
             let turns = values_of(&sent, &["messages", "input", "contents"])[0];
             let replayed = values_of(turns, &["arguments", "input", "args"])[0];
@@ -64,7 +67,9 @@ async fn f14_a_server_that_mimics_a_provider_gets_no_output_schema_beside_tools(
         agent.run_as::<Times>("High tide?").await.unwrap_err();
         let sent = server.last();
         let formats = ["response_format", "format", "responseMimeType"];
-        assert!(values_of(&sent.json(), &formats).is_empty() && sent.body.contains("06:12 in Oban"));
+        assert!(
+            values_of(&sent.json(), &formats).is_empty() && sent.body.contains("06:12 in Oban")
+        );
     }
 }
 
@@ -79,19 +84,27 @@ async fn an_output_type_that_anthropic_cannot_take_natively_goes_by_the_output_t
 
 #[tokio::test]
 async fn a_paused_turn_goes_back_with_nothing_after_it() {
-    let search = json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
+    let search =
+        json!({"type": "server_tool_use", "id": "srvtoolu_1", "name": "web_search", "input": {}});
     let paused = Answer::json(200, json!({"content": [search], "stop_reason": "pause_turn"}));
     let server = Server::start([paused, Anthropic.says("At 06:12.")]).await;
-    let builder = Agent::builder().model(server.model(Anthropic.spec())).tool(Tides.with(Arc::default()));
+    let builder =
+        Agent::builder().model(server.model(Anthropic.spec())).tool(Tides.with(Arc::default()));
     let builder = builder.web_fetch().web_search_with(WebSearchTool::new().max_uses(2));
     let agent = builder.tool_search(ToolSearchTool::regex()).build().unwrap();
     assert_eq!(agent.run("High tide?").await.unwrap().content, "At 06:12.");
 
     let sent = server.last().json();
-    assert_eq!(sent["messages"].as_array().unwrap()[1..], [json!({"role": "assistant", "content": [search]})]);
+    assert_eq!(
+        sent["messages"].as_array().unwrap()[1..],
+        [json!({"role": "assistant", "content": [search]})]
+    );
     let names = ["tides", "web_fetch", "web_search", "tool_search_tool_regex"];
     assert_eq!(values_of(&sent["tools"], &["name"]), names);
-    assert_eq!((&sent["tools"][0]["defer_loading"], &sent["tools"][2]["max_uses"]), (&json!(true), &json!(2)));
+    assert_eq!(
+        (&sent["tools"][0]["defer_loading"], &sent["tools"][2]["max_uses"]),
+        (&json!(true), &json!(2))
+    );
 }
 
 #[tokio::test]

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::time::Instant;
-use traitclaw::{Agent, Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply, async_trait};
+use traitclaw::{
+    Agent, Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply, async_trait,
+};
 use traitclaw_providers::{Fallback, Limited, RequestLimit, Retry, connect};
 
 use crate::server::{Answer, Ending, Server, events};
@@ -40,14 +42,19 @@ async fn f25_a_malformed_request_is_sent_once_and_a_total_failure_gives_each_cau
     assert_eq!((first.received().len(), second.received().len()), (1, 0));
 
     let error = ask(&model, false).await.result.unwrap_err().to_string();
-    assert!(["openai-chat:one", "Overloaded", "groq:two", "No credit"].iter().all(|s| error.contains(s)));
+    assert!(
+        ["openai-chat:one", "Overloaded", "groq:two", "No credit"]
+            .iter()
+            .all(|s| error.contains(s))
+    );
 }
 
 #[tokio::test]
 async fn a_broken_stream_is_sent_again_and_its_text_withdrawn() {
     let text = |text, end| json!({"choices": [{"delta": {"content": text}, "finish_reason": end}]});
     let broken = Answer::stream(events(&[text("At six", None)])).ending(Ending::Dropped);
-    let server = Server::start([broken, Answer::stream(events(&[text("At 06:12.", Some("stop"))]))]).await;
+    let server =
+        Server::start([broken, Answer::stream(events(&[text("At 06:12.", Some("stop"))]))]).await;
     let model = Retry::new(server.model(Chat.spec())).waits(Duration::ZERO, Duration::ZERO);
     let heard = ask(&model, true).await;
     assert_eq!((heard.restarts, &*heard.text), (1, "At 06:12."));
@@ -57,7 +64,9 @@ async fn a_broken_stream_is_sent_again_and_its_text_withdrawn() {
 #[tokio::test]
 async fn retry_after_is_read_in_every_form_and_a_long_one_is_not_waited_for() {
     let date = httpdate::fmt_http_date(std::time::SystemTime::now() + Duration::from_secs(600));
-    for (name, value) in [("retry-after", "600"), ("retry-after-ms", "600000"), ("retry-after", &date)] {
+    for (name, value) in
+        [("retry-after", "600"), ("retry-after-ms", "600000"), ("retry-after", &date)]
+    {
         let server = Server::start([Answer::json(429, "").header(name, value)]).await;
         let error = ask(&*retrying(&server, Chat.spec()), false).await.result.unwrap_err();
         assert_eq!((error.kind, server.received().len()), (ModelErrorKind::RateLimit, 1));
@@ -68,7 +77,8 @@ async fn retry_after_is_read_in_every_form_and_a_long_one_is_not_waited_for() {
 #[tokio::test]
 async fn silence_ends_a_request() {
     let server = Server::start([Answer::stream(": hello\n\n").ending(Ending::Silent)]).await;
-    let model = connect(Chat.spec(), server.options().idle_timeout(Duration::from_millis(50))).unwrap();
+    let model =
+        connect(Chat.spec(), server.options().idle_timeout(Duration::from_millis(50))).unwrap();
     let error = ask(&*model, true).await.result.unwrap_err();
     assert!(error.is_transient() && error.message.contains("idle_timeout"), "{error}");
 }
@@ -76,7 +86,9 @@ async fn silence_ends_a_request() {
 #[tokio::test]
 async fn a_page_that_is_no_reply_is_an_error() {
     for protocol in crate::support::PROTOCOLS {
-        for answer in [Answer::new(200, "text/html", "<h1>Log in</h1>"), Answer::json(200, r#"{"ok":true}"#)] {
+        for answer in
+            [Answer::new(200, "text/html", "<h1>Log in</h1>"), Answer::json(200, r#"{"ok":true}"#)]
+        {
             let server = Server::start([answer]).await;
             let error = ask(&*server.model(protocol.spec()), true).await.result.unwrap_err();
             assert_eq!(error.kind, ModelErrorKind::BadReply, "{protocol:?} {error}");
@@ -110,8 +122,11 @@ async fn a_retry_waits_as_long_as_it_is_asked_to() {
 
 #[tokio::test(start_paused = true)]
 async fn models_share_a_limit() {
-    for (limit, seconds) in [(RequestLimit::new().concurrent(2), 2), (RequestLimit::new().per_minute(6), 31)] {
-        let [a, b] = [(); 2].map(|()| Limited::new(Slow(ModelInfo::default(), None), limit.clone()));
+    for (limit, seconds) in
+        [(RequestLimit::new().concurrent(2), 2), (RequestLimit::new().per_minute(6), 31)]
+    {
+        let [a, b] =
+            [(); 2].map(|()| Limited::new(Slow(ModelInfo::default(), None), limit.clone()));
         let start = Instant::now();
         tokio::join!(ask(&a, false), ask(&b, false), ask(&a, false), ask(&b, false));
         assert_eq!(start.elapsed().as_secs(), seconds);

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
-use traitclaw_core::{Content, Failure, Memo, Message, Part, PartKind, Prompt, ToolCall, ToolResult};
+use traitclaw_core::{
+    Content, Failure, Memo, Message, Part, PartKind, Prompt, ToolCall, ToolResult,
+};
 
 use crate::recordings::values_of;
 use crate::server::{Answer, Server};
@@ -25,12 +27,17 @@ pub(crate) fn awkward_history() -> Vec<Message> {
         Message::user(Prompt([media(), vec!["Tides?".into()]].concat())),
         Message::Assistant(Vec::new()),
         Message::user("Well?"),
-        Message::Assistant(vec![Part::from(PartKind::Opaque).with_native("other", r#"{"type":"odd"}"#)]),
+        Message::Assistant(vec![
+            Part::from(PartKind::Opaque).with_native("other", r#"{"type":"odd"}"#),
+        ]),
         Message::assistant("One moment."),
         Message::Assistant(parts),
         Message::Tool(ToolResult::failed(&first[0], Failure::CutOff, "Cut short.")),
         Message::Tool(ToolResult::ok(&first[1], Vec::new())),
-        Message::Tool(ToolResult::ok(&first[2], [media(), vec![Content::image("image/bmp", b"bmp")]].concat())),
+        Message::Tool(ToolResult::ok(
+            &first[2],
+            [media(), vec![Content::image("image/bmp", b"bmp")]].concat(),
+        )),
         Message::user("Try again."),
         Message::Assistant(vec![Part::text(" "), again.clone().into()]),
         Message::Tool(ToolResult::ok(&again, vec![Content::Json("[6,12]".into())])),
@@ -68,12 +75,15 @@ async fn sides_alternate_and_nothing_is_empty() {
         let body = sent(protocol.spec(), protocol, &awkward_history()).await;
         for (at, turn) in body[list].as_array().unwrap().iter().enumerate() {
             assert_eq!(turn["role"] == "user", at % 2 == 0, "{turn}");
-            assert!(values_of(turn, &["content", "parts"]).iter().all(|blocks| blocks[0].is_object()));
+            assert!(
+                values_of(turn, &["content", "parts"]).iter().all(|blocks| blocks[0].is_object())
+            );
         }
         assert!(values_of(&body[list], &["text"]).iter().all(|text| **text != ""));
     }
     let body = sent("mistral:m", Protocol::Chat, &awkward_history()).await;
-    let roles: String = values_of(&body, &["role"]).iter().map(|r| &r.as_str().unwrap()[..1]).collect();
+    let roles: String =
+        values_of(&body, &["role"]).iter().map(|r| &r.as_str().unwrap()[..1]).collect();
     assert_eq!(roles, "uauatttauatau");
 }
 
@@ -110,15 +120,29 @@ async fn f13_signatures_go_back_in_place_and_to_no_other_provider() {
 
         let own = sent(protocol.spec(), protocol, &history).await;
         let places = match protocol {
-            Protocol::Chat => ["/messages/1/reasoning_details/0/signature", "/messages/1/tool_calls/0/extra_content/google/thought_signature"],
+            Protocol::Chat => [
+                "/messages/1/reasoning_details/0/signature",
+                "/messages/1/tool_calls/0/extra_content/google/thought_signature",
+            ],
             Protocol::Responses => ["/input/1/encrypted_content", "/input/2/id"],
-            Protocol::Anthropic => ["/messages/1/content/0/signature", "/messages/1/content/1/data"],
-            Protocol::Gemini => ["/contents/1/parts/0/thoughtSignature", "/contents/1/parts/1/thoughtSignature"],
+            Protocol::Anthropic => {
+                ["/messages/1/content/0/signature", "/messages/1/content/1/data"]
+            }
+            Protocol::Gemini => {
+                ["/contents/1/parts/0/thoughtSignature", "/contents/1/parts/1/thoughtSignature"]
+            }
         };
-        assert_eq!(json!(places.map(|place| own.pointer(place))), json!(["sig-7", "sig-8"]), "{own}");
+        assert_eq!(
+            json!(places.map(|place| own.pointer(place))),
+            json!(["sig-7", "sig-8"]),
+            "{own}"
+        );
 
-        let others = PROTOCOLS.into_iter().filter(|other| *other != protocol).map(|p| (p.spec(), p));
-        for (spec, other) in others.chain([("groq:m", Protocol::Chat), ("xai:m", Protocol::Responses)]) {
+        let others =
+            PROTOCOLS.into_iter().filter(|other| *other != protocol).map(|p| (p.spec(), p));
+        for (spec, other) in
+            others.chain([("groq:m", Protocol::Chat), ("xai:m", Protocol::Responses)])
+        {
             let foreign = sent(spec, other, &history).await.to_string();
             assert!(!foreign.contains("sig-") && foreign.contains("Oban"), "{foreign}");
         }

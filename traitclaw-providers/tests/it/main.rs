@@ -4,6 +4,7 @@ mod agents;
 mod connecting;
 mod faults;
 mod histories;
+mod llama;
 mod recordings;
 mod replay;
 mod schemas;

@@ -22,7 +22,8 @@ fn conversations(protocol: Protocol) -> Vec<(String, Vec<Value>)> {
     let mut all: Vec<_> = files
         .map(|file| {
             let path = file.unwrap().path();
-            let mut recording: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+            let mut recording: Value =
+                serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
             let name = path.file_name().unwrap().to_string_lossy().into_owned();
             (name, serde_json::from_value(recording["exchanges"].take()).unwrap())
         })
@@ -35,7 +36,8 @@ fn conversations(protocol: Protocol) -> Vec<(String, Vec<Value>)> {
 /// The recorded response, and whether it was asked for as a stream.
 fn answer(exchange: &Value) -> (Answer, bool) {
     let (request, response) = (&exchange["request"], &exchange["response"]);
-    let stream = request["body"]["stream"] == true || request["path"].to_string().contains(":stream");
+    let stream =
+        request["body"]["stream"] == true || request["path"].to_string().contains(":stream");
     let kind = response["headers"]["content-type"].as_str().unwrap_or("");
     let status = response["status"].as_u64().unwrap() as u16;
     (Answer::new(status, kind, response["body"].as_str().unwrap()), stream)
@@ -49,7 +51,9 @@ fn differences(protocol: Protocol, reply: &Reply, exchange: &Value) -> Vec<Strin
         let text = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
         match serde_json::from_str::<Value>(text) {
             Ok(arguments) => json!({"id": id, "name": call.name, "arguments": arguments}),
-            Err(_) => json!({"id": id, "name": call.name, "arguments": null, "raw_arguments": text}),
+            Err(_) => {
+                json!({"id": id, "name": call.name, "arguments": null, "raw_arguments": text})
+            }
         }
     });
     let has_refusal = reply.parts.iter().any(|part| matches!(part.kind, PartKind::Refusal(_)));
@@ -73,7 +77,9 @@ fn differences(protocol: Protocol, reply: &Reply, exchange: &Value) -> Vec<Strin
             input += last("\"toolUsePromptTokenCount\"").unwrap_or(0);
             output += last("\"thoughtsTokenCount\"").unwrap_or(0);
         }
-        Protocol::Chat => output = output.max(last("\"total_tokens\"").unwrap_or(0).saturating_sub(input)),
+        Protocol::Chat => {
+            output = output.max(last("\"total_tokens\"").unwrap_or(0).saturating_sub(input))
+        }
         Protocol::Responses => {}
     }
     let compared = [
@@ -136,7 +142,9 @@ async fn recorded_errors_have_the_right_kind() {
     for protocol in PROTOCOLS {
         for (name, exchanges) in conversations(protocol) {
             let tag = name.trim_end_matches(".json").rsplit('-').next().unwrap();
-            let Some((kind, _)) = kinds.iter().find(|(_, tags)| tags.contains(tag)) else { continue };
+            let Some((kind, _)) = kinds.iter().find(|(_, tags)| tags.contains(tag)) else {
+                continue;
+            };
             let failed = exchanges.iter().find(|e| e["expected"]["error"].is_object()).unwrap();
             let (answer, stream) = answer(failed);
             let server = Server::start([answer]).await;
@@ -154,7 +162,9 @@ pub(crate) fn values_of<'a>(value: &'a Value, keys: &[&str]) -> Vec<&'a Value> {
     match value {
         Value::Array(items) => items.iter().flat_map(|item| values_of(item, keys)).collect(),
         Value::Object(fields) => (fields.iter())
-            .flat_map(|(key, v)| if keys.contains(&key.as_str()) { vec![v] } else { values_of(v, keys) })
+            .flat_map(
+                |(key, v)| if keys.contains(&key.as_str()) { vec![v] } else { values_of(v, keys) },
+            )
             .collect(),
         _ => Vec::new(),
     }
@@ -162,8 +172,17 @@ pub(crate) fn values_of<'a>(value: &'a Value, keys: &[&str]) -> Vec<&'a Value> {
 
 /// What a client must carry from a reply into its next request.
 const CARRIED: &[&str] = &[
-    "signature", "thoughtSignature", "encrypted_content", "encrypted_index", "data", "phase",
-    "reasoning_content", "namespace", "tool_use_id", "tool_call_id", "name",
+    "signature",
+    "thoughtSignature",
+    "encrypted_content",
+    "encrypted_index",
+    "data",
+    "phase",
+    "reasoning_content",
+    "namespace",
+    "tool_use_id",
+    "tool_call_id",
+    "name",
 ];
 
 #[tokio::test]
@@ -184,14 +203,23 @@ async fn follow_ups_are_valid_and_carry_what_the_recorded_ones_do() {
                 let ours = server.last();
 
                 // The schema is the first party's, and knows neither others' blocks nor placeholders.
-                let is_first_party = name.starts_with("openai") || name.starts_with("anthropic") || name.starts_with("google");
-                if is_first_party && !ours.body.contains("srvtoolu_REDACTED") && !schema.fits(&ours.json()) {
+                let is_first_party = name.starts_with("openai")
+                    || name.starts_with("anthropic")
+                    || name.starts_with("google");
+                if is_first_party
+                    && !ours.body.contains("srvtoolu_REDACTED")
+                    && !schema.fits(&ours.json())
+                {
                     faults.push(format!("{name}: the follow-up to exchange {at} is not valid"));
                 }
                 let Some(next) = exchanges.get(at + 1) else { continue };
                 let turns = |body| values_of(body, &["messages", "input", "contents"]);
-                let theirs = turns(&next["request"]["body"]).into_iter().flat_map(|t| values_of(t, CARRIED));
-                let (asked, answered) = (exchange["request"].to_string(), exchange["response"]["body"].as_str().unwrap());
+                let theirs =
+                    turns(&next["request"]["body"]).into_iter().flat_map(|t| values_of(t, CARRIED));
+                let (asked, answered) = (
+                    exchange["request"].to_string(),
+                    exchange["response"]["body"].as_str().unwrap(),
+                );
                 for value in theirs.filter(|value| value.is_string()).map(Value::to_string) {
                     if answered.contains(&value) && !asked.contains(&value) {
                         carried += 1;

@@ -15,7 +15,8 @@ fn agent(model: impl Model) -> Agent {
 }
 
 async fn record(path: &Path) {
-    let server = Server::start([Anthropic.calls(OBAN, false), Anthropic.says("At 06:12, hunter2.")]).await;
+    let server =
+        Server::start([Anthropic.calls(OBAN, false), Anthropic.says("At 06:12, hunter2.")]).await;
     let model = Record::new(server.model(Anthropic.spec()), path).hide("hunter2");
     assert_eq!(agent(model).run(PROMPT).await.unwrap().content, "At 06:12, hunter2.");
 }
@@ -28,7 +29,9 @@ async fn a_recording_holds_no_secret_and_replays_however_it_was_saved() {
     let text = std::fs::read_to_string(&path).unwrap();
     assert!(![KEY, "hunter2", "password", "127.0.0.1:"].iter().any(|s| text.contains(s)), "{text}");
 
-    for form in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")), text.trim().into()] {
+    for form in
+        [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")), text.trim().into()]
+    {
         std::fs::write(&path, form).unwrap();
         let output = agent(Replay::open(&path).unwrap().hide("hunter2")).run(PROMPT).await.unwrap();
         assert_eq!(output.content, "At 06:12, ***.");

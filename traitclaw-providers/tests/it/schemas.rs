@@ -41,8 +41,10 @@ impl Tool for Wide {
     }
 
     fn input_schema(&self) -> Value {
-        let optional = (0..12).map(|n| (format!("option_{n}"), json!({"type": ["integer", "null"]})));
-        let properties: Map<_, _> = optional.chain([("id".into(), json!({"type": "string"}))]).collect();
+        let optional =
+            (0..12).map(|n| (format!("option_{n}"), json!({"type": ["integer", "null"]})));
+        let properties: Map<_, _> =
+            optional.chain([("id".into(), json!({"type": "string"}))]).collect();
         json!({"type": "object", "properties": properties, "required": ["id"]})
     }
 
@@ -61,12 +63,18 @@ const QUOTE: &str = r#"{"type":"object","properties":{"cents":{"type":"integer"}
 #[ignore = "needs the request schemas in TRAITCLAW_TEST_DATA"]
 async fn every_setting_and_kind_of_content_gives_a_valid_request() {
     let history = awkward_history();
-    let choices = [ToolChoice::Auto, ToolChoice::None, ToolChoice::Required, ToolChoice::Tool("tool_1".into())];
+    let choices = [
+        ToolChoice::Auto,
+        ToolChoice::None,
+        ToolChoice::Required,
+        ToolChoice::Tool("tool_1".into()),
+    ];
     for protocol in PROTOCOLS {
         let schema = RequestSchema::of(protocol);
         let server = Server::start([protocol.says("Done.")]).await;
         for (at, choice) in choices.iter().enumerate() {
-            let model = connect(protocol.spec(), server.options().strict_tools(at % 2 == 0)).unwrap();
+            let model =
+                connect(protocol.spec(), server.options().strict_tools(at % 2 == 0)).unwrap();
             let mut request = request(&history, at < 2);
             (request.instructions, request.tool_choice) = ("Be brief.".into(), choice.clone());
             *request.tools.to_mut() = forty_tools();
@@ -77,14 +85,19 @@ async fn every_setting_and_kind_of_content_gives_a_valid_request() {
             let search = WebSearchTool::new().max_uses(2).allowed_domains(["example.org"]);
             let search = search.user_location(UserLocation::new().city("Oban").country("GB"));
             match protocol {
-                Protocol::Chat => (settings.seed, settings.stop_sequences) = (Some(1), vec!["END".into()]),
+                Protocol::Chat => {
+                    (settings.seed, settings.stop_sequences) = (Some(1), vec!["END".into()])
+                }
                 Protocol::Gemini => {
-                    (settings.web_search, settings.web_fetch) = (Some(WebSearchTool::new()), Some(WebFetchTool::new()));
+                    (settings.web_search, settings.web_fetch) =
+                        (Some(WebSearchTool::new()), Some(WebFetchTool::new()));
                 }
                 Protocol::Responses | Protocol::Anthropic => {
                     settings.web_search = Some(search);
                     settings.tool_search = Some(ToolSearchTool::bm25().keep(["tool_1"]));
-                    let fetch = WebFetchTool::new().blocked_domains(["example.com"]).max_content_tokens(900);
+                    let fetch = WebFetchTool::new()
+                        .blocked_domains(["example.com"])
+                        .max_content_tokens(900);
                     settings.web_fetch = (protocol == Protocol::Anthropic).then_some(fetch);
                 }
             }
@@ -106,7 +119,8 @@ async fn forty_strict_tools_keep_within_anthropics_limits() {
 
     let sent = server.last().json();
     let tools = sent["tools"].as_array().unwrap();
-    let mut strict: Vec<_> = tools.iter().filter(|t| t["strict"] == true).map(|t| &t["input_schema"]).collect();
+    let mut strict: Vec<_> =
+        tools.iter().filter(|t| t["strict"] == true).map(|t| &t["input_schema"]).collect();
     assert!(tools.len() == 40 && strict.len() <= 20);
     strict.push(&sent["output_config"]["format"]["schema"]);
     let fields = |schema: &Value| schema["properties"].as_object().unwrap().clone();

@@ -144,7 +144,8 @@ async fn serve(
         };
         let Answer { status, headers, .. } = answer;
         let mut bytes =
-            format!("HTTP/1.1 {status} X\r\n{headers}transfer-encoding: chunked\r\n\r\n").into_bytes();
+            format!("HTTP/1.1 {status} X\r\n{headers}transfer-encoding: chunked\r\n\r\n")
+                .into_bytes();
         for chunk in answer.chunks.iter().filter(|chunk| !chunk.is_empty()) {
             bytes.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
         }

@@ -13,7 +13,8 @@ async fn hear(protocol: Protocol, answer: Answer) -> Heard {
 }
 
 fn fragment(index: Option<u32>, id: Option<&str>, name: Option<&str>, arguments: &str) -> Value {
-    let call = json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
+    let call =
+        json!({"index": index, "id": id, "function": {"name": name, "arguments": arguments}});
     json!({"choices": [{"delta": {"tool_calls": [call]}}]})
 }
 
@@ -22,16 +23,73 @@ async fn f12_fragments_join_the_right_call() {
     let (start, oslo, lima) = (r#"{"city":"#, r#""Oslo"}"#, r#""Lima"}"#);
     let (zero, one, c1, c2, name) = (Some(0), Some(1), Some("c1"), Some("c2"), Some("weather"));
     let styles = [
-        ("one index", [(zero, c1, name, start), (zero, None, None, oslo), (zero, c2, name, start), (zero, None, None, lima)]),
-        ("one index, interleaved", [(zero, c1, name, start), (zero, c2, name, start), (zero, c1, None, oslo), (zero, c2, None, lima)]),
-        ("interleaved", [(zero, c1, name, start), (one, c2, name, start), (one, None, None, lima), (zero, None, None, oslo)]),
-        ("no index", [(None, c1, name, start), (None, None, None, oslo), (None, c2, name, start), (None, None, None, lima)]),
-        ("all repeated", [(zero, c1, name, start), (zero, c1, name, oslo), (one, c2, name, start), (one, c2, name, lima)]),
-        ("no id", [(zero, None, name, start), (zero, None, None, oslo), (zero, None, name, start), (zero, None, None, lima)]),
-        ("placeholder", [(zero, c1, name, "{}"), (zero, None, None, r#"{"city":"Oslo"}"#), (one, c2, name, start), (one, None, None, lima)]),
+        (
+            "one index",
+            [
+                (zero, c1, name, start),
+                (zero, None, None, oslo),
+                (zero, c2, name, start),
+                (zero, None, None, lima),
+            ],
+        ),
+        (
+            "one index, interleaved",
+            [
+                (zero, c1, name, start),
+                (zero, c2, name, start),
+                (zero, c1, None, oslo),
+                (zero, c2, None, lima),
+            ],
+        ),
+        (
+            "interleaved",
+            [
+                (zero, c1, name, start),
+                (one, c2, name, start),
+                (one, None, None, lima),
+                (zero, None, None, oslo),
+            ],
+        ),
+        (
+            "no index",
+            [
+                (None, c1, name, start),
+                (None, None, None, oslo),
+                (None, c2, name, start),
+                (None, None, None, lima),
+            ],
+        ),
+        (
+            "all repeated",
+            [
+                (zero, c1, name, start),
+                (zero, c1, name, oslo),
+                (one, c2, name, start),
+                (one, c2, name, lima),
+            ],
+        ),
+        (
+            "no id",
+            [
+                (zero, None, name, start),
+                (zero, None, None, oslo),
+                (zero, None, name, start),
+                (zero, None, None, lima),
+            ],
+        ),
+        (
+            "placeholder",
+            [
+                (zero, c1, name, "{}"),
+                (zero, None, None, r#"{"city":"Oslo"}"#),
+                (one, c2, name, start),
+                (one, None, None, lima),
+            ],
+        ),
     ];
     for (style, fragments) in styles {
-        let body = events(&fragments.map(|(index, id, name, more)| fragment(index, id, name, more)));
+        let body =
+            events(&fragments.map(|(index, id, name, more)| fragment(index, id, name, more)));
         let heard = hear(Protocol::Chat, Answer::stream(body + "data: [DONE]\n\n")).await;
         let calls: Vec<_> = heard.result.unwrap().calls().cloned().collect();
         let id = |id| if style == "no id" { "" } else { id };
@@ -79,8 +137,13 @@ async fn framing_and_unknown_events_change_nothing() {
 #[tokio::test]
 async fn escapes_read_as_serde_json_reads_them() {
     let escaped = r#""a\"\\\/\b\f\n\r\t\u00e9\ud83d\ude42雪\\u0041""#;
-    for (json, text) in [(escaped, serde_json::from_str(escaped).unwrap()), (r#""\ud83d!""#, "\u{fffd}!".to_owned())] {
-        let event = format!(r#"data: {{"choices":[{{"delta":{{"content":{json}}},"finish_reason":"stop"}}]}}"#);
+    for (json, text) in [
+        (escaped, serde_json::from_str(escaped).unwrap()),
+        (r#""\ud83d!""#, "\u{fffd}!".to_owned()),
+    ] {
+        let event = format!(
+            r#"data: {{"choices":[{{"delta":{{"content":{json}}},"finish_reason":"stop"}}]}}"#
+        );
         assert_eq!(hear(Protocol::Chat, Answer::stream(event)).await.text, text);
     }
 }
@@ -116,16 +179,39 @@ async fn a_server_that_stays_open_after_the_end_is_not_waited_for() {
 #[tokio::test]
 async fn an_error_inside_a_stream_has_its_kind() {
     let cases = [
-        (Protocol::Anthropic, json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}), ModelErrorKind::Overloaded),
-        (Protocol::Responses, json!({"type": "error", "code": "rate_limit_exceeded", "message": "Busy"}), ModelErrorKind::RateLimit),
-        (Protocol::Responses, json!({"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Busy"}}}), ModelErrorKind::Overloaded),
-        (Protocol::Gemini, json!({"error": {"code": 503, "message": "Busy"}}), ModelErrorKind::Overloaded),
-        (Protocol::Chat, json!({"error": {"code": "insufficient_quota", "message": "Busy"}}), ModelErrorKind::Quota),
+        (
+            Protocol::Anthropic,
+            json!({"type": "error", "error": {"type": "overloaded_error", "message": "Busy"}}),
+            ModelErrorKind::Overloaded,
+        ),
+        (
+            Protocol::Responses,
+            json!({"type": "error", "code": "rate_limit_exceeded", "message": "Busy"}),
+            ModelErrorKind::RateLimit,
+        ),
+        (
+            Protocol::Responses,
+            json!({"type": "response.failed", "response": {"error": {"code": "server_error", "message": "Busy"}}}),
+            ModelErrorKind::Overloaded,
+        ),
+        (
+            Protocol::Gemini,
+            json!({"error": {"code": 503, "message": "Busy"}}),
+            ModelErrorKind::Overloaded,
+        ),
+        (
+            Protocol::Chat,
+            json!({"error": {"code": "insufficient_quota", "message": "Busy"}}),
+            ModelErrorKind::Quota,
+        ),
     ];
     for (protocol, event, kind) in cases {
         let answer = Answer::stream(events(&[event])).header("x-request-id", "req_1");
         let error = hear(protocol, answer).await.result.unwrap_err();
-        assert_eq!((error.kind, &*error.message, error.request_id.as_deref()), (kind, "Busy", Some("req_1")));
+        assert_eq!(
+            (error.kind, &*error.message, error.request_id.as_deref()),
+            (kind, "Busy", Some("req_1"))
+        );
     }
 }
 
@@ -135,7 +221,12 @@ async fn a_reply_over_the_limit_is_refused_while_it_still_comes() {
     for protocol in PROTOCOLS {
         let endless_line = Answer::stream(format!("data: {arguments}"));
         let endless_pings = Answer::stream(": ping\n\n".repeat(100_000));
-        for answer in [protocol.calls(&arguments, true), protocol.calls(&arguments, false), endless_line, endless_pings] {
+        for answer in [
+            protocol.calls(&arguments, true),
+            protocol.calls(&arguments, false),
+            endless_line,
+            endless_pings,
+        ] {
             let server = Server::start([answer.ending(Ending::Silent)]).await;
             let model = connect(protocol.spec(), server.options().max_reply_bytes(10_000)).unwrap();
             let error = ask(&*model, true).await.result.unwrap_err();

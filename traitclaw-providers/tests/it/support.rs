@@ -1,11 +1,13 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 use traitclaw::prelude::*;
-use traitclaw::{Delta, Model, ModelError, ModelRequest, Part, Reply, ToolCall, ToolResult, ToolSet};
+use traitclaw::{
+    Delta, Model, ModelError, ModelRequest, Part, Reply, ToolCall, ToolResult, ToolSet,
+};
 
 use crate::server::{Answer, events};
 
@@ -96,11 +98,17 @@ impl Protocol {
     /// A whole reply that is only text.
     pub(crate) fn says(self, text: &str) -> Answer {
         let body = match self {
-            Self::Chat => json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}),
+            Self::Chat => {
+                json!({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+            }
             Self::Responses => json!({"status": "completed", "output": [
                 {"type": "message", "id": "msg_1", "content": [{"type": "output_text", "text": text}]}]}),
-            Self::Anthropic => json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}),
-            Self::Gemini => json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}]}),
+            Self::Anthropic => {
+                json!({"content": [{"type": "text", "text": text}], "stop_reason": "end_turn"})
+            }
+            Self::Gemini => {
+                json!({"candidates": [{"content": {"parts": [{"text": text}]}, "finishReason": "STOP"}]})
+            }
         };
         Answer::json(200, body)
     }
@@ -117,16 +125,25 @@ impl Protocol {
         let pieces = arguments.as_bytes().chunks(16).map(String::from_utf8_lossy);
         match self {
             Self::Chat => {
-                let signed = json!([{"type": "reasoning.text", "text": "Hm", "signature": "sig-7"}]);
-                let call = |arguments| json!([{"index": 0, "id": "c1", "extra_content": {"google": {"thought_signature": "sig-8"}},
-                    "function": {"name": "tides", "arguments": arguments}}]);
+                let signed =
+                    json!([{"type": "reasoning.text", "text": "Hm", "signature": "sig-7"}]);
+                let call = |arguments| {
+                    json!([{"index": 0, "id": "c1", "extra_content": {"google": {"thought_signature": "sig-8"}},
+                    "function": {"name": "tides", "arguments": arguments}}])
+                };
                 let chunk = |delta| json!({"choices": [{"delta": delta}]});
                 let mut events = vec![
-                    chunk(json!({"reasoning": "Hm", "reasoning_details": [{"type": "reasoning.text", "text": "Hm"}]})),
-                    chunk(json!({"reasoning_details": [{"type": "reasoning.text", "signature": "sig-7"}]})),
+                    chunk(
+                        json!({"reasoning": "Hm", "reasoning_details": [{"type": "reasoning.text", "text": "Hm"}]}),
+                    ),
+                    chunk(
+                        json!({"reasoning_details": [{"type": "reasoning.text", "signature": "sig-7"}]}),
+                    ),
                     chunk(json!({"tool_calls": call("")})),
                 ];
-                events.extend(pieces.map(|p| chunk(json!({"tool_calls": [{"index": 0, "function": {"arguments": p}}]}))));
+                events.extend(pieces.map(|p| {
+                    chunk(json!({"tool_calls": [{"index": 0, "function": {"arguments": p}}]}))
+                }));
                 events.push(json!({"choices": [{"delta": {}, "finish_reason": "tool_calls"}]}));
                 let message = json!({"reasoning": "Hm", "reasoning_details": signed, "tool_calls": call(arguments)});
                 (json!({"choices": [{"message": message, "finish_reason": "tool_calls"}]}), events)
@@ -138,13 +155,19 @@ impl Protocol {
                 ];
                 let done = |at: usize| json!({"type": "response.output_item.done", "output_index": at, "item": output[at]});
                 let mut events = vec![done(0)];
-                events.extend(pieces.map(|p| json!({"type": "response.function_call_arguments.delta", "delta": p})));
-                events.extend([done(1), json!({"type": "response.completed", "response": {"output": []}})]);
+                events.extend(pieces.map(
+                    |p| json!({"type": "response.function_call_arguments.delta", "delta": p}),
+                ));
+                events.extend([
+                    done(1),
+                    json!({"type": "response.completed", "response": {"output": []}}),
+                ]);
                 (json!({"status": "completed", "output": output}), events)
             }
             Self::Anthropic => {
                 let start = |at, block| json!({"type": "content_block_start", "index": at, "content_block": block});
-                let delta = |at, delta| json!({"type": "content_block_delta", "index": at, "delta": delta});
+                let delta =
+                    |at, delta| json!({"type": "content_block_delta", "index": at, "delta": delta});
                 let stop = |at| json!({"type": "content_block_stop", "index": at});
                 let redacted = json!({"type": "redacted_thinking", "data": "sig-8"});
                 let call = |input| json!({"type": "tool_use", "id": "c1", "name": "tides", "input": input});
@@ -157,17 +180,30 @@ impl Protocol {
                     stop(1),
                     start(2, call(json!({}))),
                 ];
-                events.extend(pieces.map(|p| delta(2, json!({"type": "input_json_delta", "partial_json": p}))));
-                events.extend([stop(2), json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}})]);
+                events.extend(
+                    pieces
+                        .map(|p| delta(2, json!({"type": "input_json_delta", "partial_json": p}))),
+                );
+                events.extend([
+                    stop(2),
+                    json!({"type": "message_delta", "delta": {"stop_reason": "tool_use"}}),
+                ]);
                 events.push(json!({"type": "message_stop"}));
                 let thinking = json!({"type": "thinking", "thinking": "Hm", "signature": "sig-7"});
-                (json!({"content": [thinking, redacted, call(object)], "stop_reason": "tool_use"}), events)
+                (
+                    json!({"content": [thinking, redacted, call(object)], "stop_reason": "tool_use"}),
+                    events,
+                )
             }
             Self::Gemini => {
                 let thought = json!({"text": "Hm", "thought": true, "thoughtSignature": "sig-7"});
                 let call = json!({"functionCall": {"name": "tides", "args": object}, "thoughtSignature": "sig-8"});
                 let chunk = |parts, end: Option<&str>| json!({"candidates": [{"content": {"parts": parts}, "finishReason": end}]});
-                let events = vec![chunk(json!([thought]), None), chunk(json!([call]), None), chunk(json!([]), Some("STOP"))];
+                let events = vec![
+                    chunk(json!([thought]), None),
+                    chunk(json!([call]), None),
+                    chunk(json!([]), Some("STOP")),
+                ];
                 (chunk(json!([thought, call]), Some("STOP")), events)
             }
         }
