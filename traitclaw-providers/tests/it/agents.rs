@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use traitclaw::prelude::*;
 use traitclaw::AgentBuilder;
+use traitclaw::prelude::*;
 use traitclaw_providers::connect;
 
 use crate::recordings::values_of;
