@@ -29,6 +29,9 @@ pub(crate) enum Command {
     /// List, call or check tools, with no model
     #[command(subcommand)]
     Tools(ToolsCommand),
+    /// Serve tools over the Model Context Protocol
+    #[command(subcommand)]
+    Mcp(crate::mcp::McpCommand),
     /// List, show, resume or remove stored conversations
     #[command(subcommand)]
     Sessions(SessionsCommand),

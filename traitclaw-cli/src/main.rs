@@ -2,6 +2,7 @@
 
 mod args;
 mod error;
+mod mcp;
 mod model;
 mod report;
 mod run;
@@ -36,6 +37,7 @@ async fn dispatch(command: Command, options: args::Options) -> Result<Exit, Erro
     match command {
         Command::Run { prompt } => run::prompt(options, prompt).await,
         Command::Tools(command) => tools::dispatch(command, options).await,
+        Command::Mcp(command) => mcp::dispatch(command, options).await,
         Command::Sessions(command) => sessions::dispatch(command, options).await,
         Command::Trust => {
             let path = traitclaw::config::Home::find()?.trust(&options.setup.workspace()?)?;

@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
+use tokio::sync::watch;
 use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet, resolve_tool_name};
 
 use crate::lock;
@@ -77,5 +78,27 @@ impl ToolRegistry for Toolbox {
         let work: Vec<_> =
             self.registries.iter().filter_map(|registry| registry.refresh()).collect();
         (!work.is_empty()).then(|| join_all(work).map(drop).boxed())
+    }
+
+    fn changes(&self) -> Option<watch::Receiver<()>> {
+        let mut sources: Vec<_> =
+            self.registries.iter().filter_map(|registry| registry.changes()).collect();
+        if sources.len() < 2 {
+            return sources.pop();
+        }
+        let (runtime, (sender, merged)) =
+            (tokio::runtime::Handle::try_current().ok()?, watch::channel(()));
+        for mut source in sources {
+            let sender = sender.clone();
+            runtime.spawn(async move {
+                loop {
+                    tokio::select! {
+                        () = sender.closed() => break,
+                        Ok(()) = source.changed() => sender.send_replace(()),
+                    }
+                }
+            });
+        }
+        Some(merged)
     }
 }

@@ -1,6 +1,7 @@
 //! The real command, in fresh folders, against a provider on loopback.
 
 mod config;
+mod mcp;
 mod run;
 mod sessions;
 mod support;

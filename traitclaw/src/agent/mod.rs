@@ -90,6 +90,11 @@ impl Agent {
         crate::driver::current_tools(&*self.0.tools).await
     }
 
+    /// All its tools as one registry, which follows their changes.
+    pub fn registry(&self) -> Arc<dyn traitclaw_core::ToolRegistry> {
+        self.0.tools.clone()
+    }
+
     /// The agent's model.
     pub fn model(&self) -> &ModelInfo {
         self.0.model.info()

@@ -48,7 +48,10 @@ async fn f24_a_served_agent_asks_the_calling_user_and_runs_each_tool_once() {
 async fn f27_a_tool_that_a_server_adds_is_in_the_next_run() {
     let (log, served) = (Log::default(), DynamicRegistry::new());
     served.register(log.writer("first")).unwrap();
-    let tools = tools_of(client_of(ToolServer::from_registry(served.clone())).await).await;
+    // Served as part of an agent's tools, which pass on the changes of each registry.
+    let theirs = agent_on(&ScriptedModel::new()).registry(DynamicRegistry::new());
+    let theirs = theirs.registry(served.clone()).build().unwrap();
+    let tools = tools_of(client_of(ToolServer::from_registry(theirs.registry())).await).await;
     let model = ScriptedModel::new().says("One.").calls("second", "{}").says("Two.");
     let agent = agent_on(&model).registry(tools.clone()).build().unwrap();
     agent.run("Go").await.unwrap();
