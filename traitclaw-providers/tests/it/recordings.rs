@@ -202,12 +202,16 @@ async fn follow_ups_are_valid_and_carry_what_the_recorded_ones_do() {
                 send(&*model, &request(&history, stream)).await;
                 let ours = server.last();
 
-                // The schema is the first party's, and knows neither others' blocks nor placeholders.
+                // The schema is the first party's, and knows neither others' blocks, nor placeholders
+// for a server tool's id, nor two things that came later than it. All go back as they came.
+let unknown = [r#""tool_use_id":"toolu_REDACTED"#, "abort_reason", r#""type":"api""#];
+let has_server_tool = ours.body.contains("server_tool_use") || ours.body.contains("web_search_call");
+let is_beyond_schema = has_server_tool && unknown.iter().any(|text| ours.body.contains(text));
                 let is_first_party = name.starts_with("openai")
                     || name.starts_with("anthropic")
                     || name.starts_with("google");
                 if is_first_party
-                    && !ours.body.contains("srvtoolu_REDACTED")
+                    && !is_beyond_schema
                     && !schema.fits(&ours.json())
                 {
                     faults.push(format!("{name}: the follow-up to exchange {at} is not valid"));
