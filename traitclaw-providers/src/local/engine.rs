@@ -20,7 +20,7 @@ use super::source::{Checkpoint, Files};
 use super::vocabulary::{Vocabulary, gguf_tokenizer};
 use super::weights::Weights;
 use super::worker::Caller;
-use super::writer::{Tools, write};
+use super::writer::write;
 use super::{Progress, json, setup, unreadable};
 
 pub(super) struct Engine {
@@ -104,18 +104,14 @@ impl Engine {
     pub(super) fn reply(&mut self, job: &Job, caller: &Caller<Piece>) -> Result<Reply, ModelError> {
         let Self { parts, memory_with_tools, memory_without } = self;
         if job.tools.is_empty() {
-            return write(parts, memory_without, job, Tools::Hidden, caller);
+            return write(parts, memory_without, job, false, caller);
         }
-        let first = write(parts, memory_with_tools, job, Tools::Callable, caller)?;
+        let first = write(parts, memory_with_tools, job, true, caller)?;
         if !first.parts.is_empty() || first.finish != Finish::Complete {
             return Ok(first);
         }
-        // The model chose to talk. Unless it has results to tell, tools in sight make it decline.
-        let mut reply = if job.follows_results() {
-            write(parts, memory_with_tools, job, Tools::Shown, caller)?
-        } else {
-            write(parts, memory_without, job, Tools::Hidden, caller)?
-        };
+        // The model chose to talk, which it does better with the tools out of sight.
+        let mut reply = write(parts, memory_without, job, false, caller)?;
         reply.usage.input_tokens = first.usage.input_tokens.max(reply.usage.input_tokens);
         Ok(reply)
     }

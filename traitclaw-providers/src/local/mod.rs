@@ -1,6 +1,7 @@
 //! The embedded model: a small language model that runs inside the program, on the CPU.
 
 mod architecture;
+mod chat;
 mod dialect;
 mod engine;
 mod grammar;
@@ -11,6 +12,8 @@ mod prompt;
 mod prose;
 mod sampler;
 mod source;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod weights;
 mod worker;

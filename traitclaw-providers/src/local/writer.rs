@@ -19,28 +19,20 @@ const BATCH_TOKENS: usize = 128;
 /// Ends a small model that repeats itself, which could otherwise run for many minutes.
 const DEFAULT_MAX_OUTPUT_TOKENS: u32 = 2048;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Tools {
-    Callable,
-    /// In the prompt, so that the cache still serves, but not to be called.
-    Shown,
-    Hidden,
-}
-
 pub(super) fn write(
     model: &Parts,
     memory: &mut Memory,
     job: &Job,
-    tools: Tools,
+    with_tools: bool,
     caller: &Caller<Piece>,
 ) -> Result<Reply, ModelError> {
-    let text = model.template.render(job, tools != Tools::Hidden, &model.vocabulary)?;
+    let text = model.template.render(job, with_tools, &model.vocabulary)?;
     let window = model.network.context_window().min(job.window_limit);
     let prompt = model.vocabulary.encode_within(&text, window)?;
     let cached = memory.rewind_to(&prompt);
     let limit = job.settings.max_output_tokens.unwrap_or(DEFAULT_MAX_OUTPUT_TOKENS) as usize;
     let emit = |piece| caller.tell(piece);
-    let calls = (tools == Tools::Callable).then_some(model.template.dialect);
+    let calls = with_tools.then_some(model.template.dialect);
     let thinking = model.template.can_reason && text.trim_end().ends_with(THINK);
     let mut writer = Writer {
         model,
@@ -106,6 +98,14 @@ impl Writer<'_> {
             let Some(token) = self.sample(|token| !(shunned && begins_call(token)))? else {
                 return Ok(Finish::CutOff);
             };
+            // Such a model talks better with the tools out of sight, so an empty reply asks for that.
+            if self.calls == Some(Dialect::Listed)
+                && self.usage.output_tokens == 1
+                && !begins_call(token)
+                && !self.job.wants_reasoning()
+            {
+                return Ok(Finish::Complete);
+            }
             let sign = match vocabulary.bytes(token) {
                 Some(bytes) => self.prose.push(bytes),
                 // Llama 3 may put this before a call.
