@@ -26,6 +26,8 @@ pub(crate) enum Command {
         /// The task; `-` reads it from standard input
         prompt: String,
     },
+    /// Talk with the agent, turn by turn
+    Chat,
     /// List, call or check tools, with no model
     #[command(subcommand)]
     Tools(ToolsCommand),

@@ -1,6 +1,7 @@
 //! The `traitclaw` command.
 
 mod args;
+mod chat;
 mod error;
 mod mcp;
 mod model;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
 async fn dispatch(command: Command, options: args::Options) -> Result<Exit, Error> {
     match command {
         Command::Run { prompt } => run::prompt(options, prompt).await,
+        Command::Chat => chat::chat(options).await,
         Command::Tools(command) => tools::dispatch(command, options).await,
         Command::Mcp(command) => mcp::dispatch(command, options).await,
         Command::Sessions(command) => sessions::dispatch(command, options).await,

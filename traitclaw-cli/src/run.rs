@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use traitclaw::session::{SessionStore, SqliteStore, StoreError};
-use traitclaw::{Agent, CancellationToken, Event, Request};
+use traitclaw::{Agent, AgentBuilder, CancellationToken, Event, Request};
 
 use crate::args::{Options, OutputFormat, SetupOptions};
 use crate::error::{Error, Exit};
@@ -40,11 +40,14 @@ impl Session {
         Ok(Self { setup: Setup::new(options.setup.over(earlier))?, id, store })
     }
 
-    /// The agent, which asks in the terminal if there is one.
+    /// What any agent of this session starts from. It asks in the terminal if there is one.
+    pub(crate) async fn base(&self, asker: &Asker) -> Result<AgentBuilder, Error> {
+        let base = self.setup.base().await?.store(self.store.clone());
+        Ok(if Asker::is_possible() { base.approver(asker.clone()) } else { base })
+    }
+
     pub(crate) async fn agent(&self) -> Result<Agent, Error> {
-        let builder = self.setup.agent(self.store.clone()).await?;
-        Ok(if Asker::is_possible() { builder.approver(Asker::default()) } else { builder }
-            .build()?)
+        self.setup.agent(self.base(&Asker::default()).await?)
     }
 
     /// Puts a request in this session.
@@ -110,8 +113,19 @@ pub(crate) async fn drive(
     };
     let cancellation = CancellationToken::new();
     tokio::spawn(cancel_on_signal(cancellation.clone()));
+    let ending = watch(request.cancel_on(cancellation), output, &session).await?;
+    ending.explain(&session);
+    Ok(ending.stop.into())
+}
+
+/// Runs a request, showing its events and then its answer.
+pub(crate) async fn watch(
+    request: Request,
+    output: OutputFormat,
+    session: &str,
+) -> Result<Ending, Error> {
     let mut live = Live::new(output == OutputFormat::Text);
-    let mut events = request.cancel_on(cancellation).stream();
+    let mut events = request.stream();
     let ending = loop {
         match events.next().await {
             Some(Ok(Event::Finished(finished))) => break Ending::finished(*finished),
@@ -122,7 +136,7 @@ pub(crate) async fn drive(
             }
             Some(Ok(event)) => live.show(&event),
             Some(Err(error)) => break Ending::stopped(error),
-            None => return Ok(Exit::Failed),
+            None => unreachable!("a stream ends with `Finished` or an error"),
         }
     };
     let answer_was_shown = live.finish();
@@ -131,12 +145,9 @@ pub(crate) async fn drive(
             Ok(Exit::Finished)
         }
         OutputFormat::Text => terminal::print(&ending.output.content),
-        OutputFormat::Json | OutputFormat::Events => {
-            terminal::print_json(&ending.to_json(&session))
-        }
+        OutputFormat::Json | OutputFormat::Events => terminal::print_json(&ending.to_json(session)),
     }?;
-    ending.explain(&session);
-    Ok(ending.stop.into())
+    Ok(ending)
 }
 
 /// The first signal stops the run in good order. A second ends the process, which the journal survives.

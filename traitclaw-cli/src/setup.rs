@@ -105,8 +105,8 @@ impl Setup {
         Ok(Self { options, home, config, workspace })
     }
 
-    /// The agent of `run` and `chat`, with its MCP servers started.
-    pub(crate) async fn agent(&self, store: SqliteStore) -> Result<AgentBuilder, Error> {
+    /// The agent of `run` and `chat`, on top of [`base`](Self::base).
+    pub(crate) fn agent(&self, base: AgentBuilder) -> Result<Agent, Error> {
         let embedded = model::embedded(self.config.model_spec());
         let mut config = self.config.clone();
         let has_few_tools = embedded.is_some() && !self.options.asks_for("all");
@@ -115,8 +115,7 @@ impl Setup {
                 config.tools.entry((*name).into()).or_default().enabled.get_or_insert(true);
             }
         }
-        let mut builder =
-            self.builder(&config).await?.store(store).streaming(!self.options.no_stream);
+        let mut builder = config.apply(base)?.streaming(!self.options.no_stream);
         if !has_few_tools {
             builder = builder.tools(ToolAccess::all()).instructions(format!(
                 "You work in the folder {}.",
@@ -126,26 +125,27 @@ impl Setup {
         if let Some(model) = embedded {
             builder = builder.model(model);
         }
-        Ok(builder.instructions(self.guide()))
+        Ok(builder.instructions(self.guide()).build()?)
     }
 
     /// An agent that is only asked for its tools and its gate.
     pub(crate) async fn toolbox(mut self) -> Result<Agent, Error> {
         self.config.model = None;
-        let builder = self.builder(&self.config).await?;
+        let builder = self.config.apply(self.base().await?)?;
         Ok(builder.tools(ToolAccess::all()).model(ScriptedModel::new()).build()?)
     }
 
-    async fn builder(&self, config: &Config) -> Result<AgentBuilder, Error> {
+    /// A builder with the workspace, and the MCP servers started.
+    pub(crate) async fn base(&self) -> Result<AgentBuilder, Error> {
         let show_page = |server: &str, page: &str| {
             terminal::note(&format!("To sign in to {server}, open {page}"))
         };
-        let servers = config
+        let servers = self
+            .config
             .servers()
             .ask_before_untrusted(true)
             .sign_in(self.home.data().join("oauth"), show_page);
-        let builder = config.apply(Agent::builder().workspace(self.workspace.clone()))?;
-        Ok(builder.registry(servers.start().await?))
+        Ok(Agent::builder().workspace(self.workspace.clone()).registry(servers.start().await?))
     }
 
     /// The workspace's `AGENTS.md`. A link out of the workspace could send any file to the provider.

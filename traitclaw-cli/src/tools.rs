@@ -33,7 +33,7 @@ pub(crate) async fn dispatch(command: ToolsCommand, options: Options) -> Result<
     }
 }
 
-fn list(tools: &ToolSet, as_text: bool) -> Result<Exit, Error> {
+pub(crate) fn list(tools: &ToolSet, as_text: bool) -> Result<Exit, Error> {
     #[derive(serde::Serialize)]
     struct Row<'a> {
         name: &'a str,

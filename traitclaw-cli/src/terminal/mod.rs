@@ -2,6 +2,7 @@
 
 mod ask;
 mod live;
+mod markdown;
 mod plain;
 
 use std::io::{self, Write};
@@ -35,6 +36,28 @@ fn tell(line: impl std::fmt::Display) {
 
 pub(crate) fn note(text: &str) {
     tell(plain(text));
+}
+
+pub(crate) fn aside(text: &str) {
+    tell(style(plain(text)).for_stderr().dim());
+}
+
+/// Writes a diff in colour. Other text, such as a command, comes out as it is.
+fn tell_diff(diff: &str, max_lines: usize) {
+    let diff = plain(diff);
+    let mut lines = diff.lines();
+    for line in lines.by_ref().take(max_lines) {
+        let shown = style(line).for_stderr();
+        tell(match line.chars().next() {
+            Some('+') => shown.green(),
+            Some('-') => shown.red(),
+            Some('@') => shown.dim(),
+            _ => shown,
+        });
+    }
+    if let more @ 1.. = lines.count() {
+        aside(&format!("… and {more} more lines"));
+    }
 }
 
 pub(crate) fn warn(text: &str) {

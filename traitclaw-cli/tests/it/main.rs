@@ -1,5 +1,6 @@
 //! The real command, in fresh folders, against a provider on loopback.
 
+mod chat;
 mod config;
 mod mcp;
 mod run;

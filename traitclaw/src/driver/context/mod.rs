@@ -2,6 +2,7 @@
 //!
 //! Each change spoils the provider's prompt cache, so room is made seldom and in large steps.
 
+mod by_hand;
 mod gauge;
 mod summary;
 

@@ -1,0 +1,184 @@
+//! `traitclaw chat`, through a pipe and in a real terminal.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn chat(desk: &Desk, provider: &Provider, input: &str) -> Ran {
+    let mut child =
+        desk.command(&["chat"]).args(provider.flags()).stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    child.wait_with_output().unwrap().into()
+}
+
+fn write(name: &str, content: &str) -> Value {
+    calls("Write", json!({"file_path": name, "content": content}))
+}
+
+#[test]
+fn a_pipe_is_one_prompt_a_line_in_one_conversation() {
+    let provider = Provider::new([says("One."), says("Two."), says("A summary."), says("Three.")]);
+    let ran =
+        chat(&Desk::new(), &provider, "First\n\n/nope\nSecond\n/compact\n/etc/hosts is what?\n");
+    assert_eq!((ran.status, &*ran.stdout), (0, "One.\nTwo.\nThree.\n"));
+    assert!(
+        ran.stderr.contains("no command /nope")
+            && ran.stderr.contains("10 tokens in, 5 out; 45 so far"),
+        "{}",
+        ran.stderr
+    );
+    let last = provider.requests()[3]["messages"].to_string();
+    assert!(
+        last.contains("A summary.") && last.contains("Two.") && !last.contains("One."),
+        "{last}"
+    );
+}
+
+#[test]
+fn undo_takes_back_the_last_turn_but_no_later_change() {
+    let desk = Desk::new();
+    desk.write("old.txt", "mine");
+    let change = calls("Bash", json!({"command": "echo later > changed.txt"}));
+    let edits = [
+        calls("Read", json!({"file_path": "old.txt"})),
+        write("old.txt", "1"),
+        write("old.txt", "2"),
+        write("new.txt", "n"),
+        write("changed.txt", "c"),
+        change,
+    ];
+    let provider = Provider::new(
+        [write("kept.txt", "k"), says("Done.")]
+            .into_iter()
+            .chain(edits)
+            .chain([says("Done."), says("Noted.")]),
+    );
+    std::fs::write(desk.home().join("traitclaw.toml"), "[permissions]\nmode = 'full-access'")
+        .unwrap();
+    let ran = chat(&desk, &provider, "First\nSecond\n/undo\nThird\n");
+
+    let content = |name| std::fs::read_to_string(desk.workspace().join(name)).ok();
+    let expected =
+        [Some("k"), Some("mine"), None, Some("later\n")].map(|text| text.map(String::from));
+    assert_eq!(
+        ["kept.txt", "old.txt", "new.txt", "changed.txt"].map(content),
+        expected,
+        "{}",
+        ran.stderr
+    );
+    assert!(
+        provider.requests().last().unwrap()["messages"].to_string().contains("Restored old.txt.")
+    );
+}
+
+/// The command in a tmux server of its own.
+struct Screen<'a>(&'a Desk);
+
+impl<'a> Screen<'a> {
+    fn start(desk: &'a Desk, arguments: &[&str]) -> Self {
+        let screen = Self(desk);
+        let (home, folder) =
+            (format!("TRAITCLAW_HOME={}", desk.home().display()), desk.workspace());
+        let start = [
+            "new-session",
+            "-d",
+            "-x",
+            "80",
+            "-y",
+            "50",
+            "-e",
+            &home,
+            "-c",
+            folder.to_str().unwrap(),
+        ];
+        screen.tmux(&[&start, &[env!("CARGO_BIN_EXE_traitclaw"), "chat"][..], arguments].concat());
+        screen.wait_for("/help lists the commands.\n>");
+        screen
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        let output = Command::new("tmux")
+            .args(["-u", "-f", "/dev/null", "-S"])
+            .arg(self.0.home().join("tmux"))
+            .args(arguments)
+            .output();
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    }
+
+    fn type_line(&self, line: &str) {
+        self.tmux(&["send-keys", line, "Enter"]);
+    }
+
+    fn wait_for(&self, text: &str) -> String {
+        let start = Instant::now();
+        loop {
+            let shown = self.tmux(&["capture-pane", "-p"]);
+            if shown.contains(text) {
+                return shown;
+            }
+            assert!(start.elapsed() < Duration::from_secs(240), "no {text:?} in:\n{shown}");
+            std::thread::sleep(Duration::from_millis(50));
+        }
+    }
+}
+
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]);
+    }
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn in_a_terminal_it_asks_listens_and_survives_ctrl_c() {
+    let sleep = |ms: u64| calls("Sleep", json!({"duration_ms": ms}));
+    let provider = Provider::new([
+        write("a.txt", "hello\n"),
+        sleep(3000),
+        says("# Done\n- **all** of it"),
+        sleep(60_000),
+        says("Still here."),
+    ]);
+    let desk = Desk::new();
+    let screen = Screen::start(&desk, &[&provider.flags()[..], &["--mode", "read-only"]].concat());
+    screen.type_line("Write it");
+    assert!(screen.wait_for("[a]lways").contains("+hello"));
+    screen.type_line("o");
+    screen.wait_for("→ Sleep");
+    screen.type_line("And be brief");
+    screen.wait_for("Done\n• all of it\n30 tokens in, 15 out; 45 so far\n>");
+    assert!(desk.workspace().join("a.txt").exists());
+    assert!(provider.requests()[2]["messages"].to_string().contains("And be brief"));
+
+    screen.type_line("Nap");
+    screen.wait_for("60000");
+    screen.tmux(&["send-keys", "C-c"]);
+    screen.wait_for("60 so far\n>");
+    screen.tmux(&["send-keys", "Up", "Enter"]);
+    screen.wait_for("> Nap\nStill here.");
+}
+
+#[cfg(feature = "local")]
+#[test]
+#[ignore = "needs tmux, and downloads a model"]
+fn in_a_terminal_the_embedded_model_calls_a_tool() {
+    let desk = Desk::new();
+    let screen = Screen::start(
+        &desk,
+        &[
+            "--model",
+            "local:HuggingFaceTB/SmolLM2-360M-Instruct",
+            "--tools",
+            "calculator",
+            "--max-turns",
+            "1",
+        ],
+    );
+    screen.type_line("What is 8127 * 431?");
+    let shown = screen.wait_for("so far");
+    assert!(shown.contains("✓ calculator") && shown.contains("3502737"), "{shown}");
+}
