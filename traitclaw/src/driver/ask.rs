@@ -5,8 +5,8 @@ use std::sync::Mutex;
 
 use tracing::Instrument;
 use traitclaw_core::{
-    CallKind, Delta, Event, Gate, Memo, ModelErrorKind, ModelRequest, Reply, Step, ToolCall,
-    ToolChoice, ToolSet, Usage,
+    CallKind, Delta, Event, Gate, Memo, ModelErrorKind, ModelRequest, Reply, Settings, Step,
+    ToolCall, ToolChoice, ToolSet, Usage,
 };
 
 use super::calls::InFlight;
@@ -30,7 +30,7 @@ impl Driver {
             if self.encoded.as_ref().is_none_or(|(encoded_for, _)| !encoded_for.is_same(&tools)) {
                 self.encoded = Some((tools.clone(), Memo::default()));
             }
-            let span = spans::chat(self.request.agent.model());
+            let span = spans::chat(self, Some(self.settings()));
             let asked = self.ask(&tools).instrument(span.clone()).await;
             spans::end_chat(&span, asked.as_ref().map(|(reply, _)| reply));
             match asked {
@@ -123,8 +123,7 @@ impl Driver {
         let mut request = ModelRequest::new(self.run.messages());
         request.instructions = Cow::Borrowed(self.instructions());
         request.tools = Cow::Borrowed(tools);
-        request.settings =
-            Cow::Borrowed(self.request.settings.as_deref().unwrap_or(&options.settings));
+        request.settings = Cow::Borrowed(self.settings());
         request.stream = options.streaming.unwrap_or(self.gate.listener.is_some());
         request.tool_choice =
             match self.request.tool_choice.as_ref().unwrap_or(&options.tool_choice) {
@@ -142,6 +141,10 @@ impl Driver {
             && std::ptr::eq(&*request.instructions, self.instructions())
             && request.tools.is_same(tools)
             && matches!(request.settings, Cow::Borrowed(_))
+    }
+
+    fn settings(&self) -> &Settings {
+        self.request.settings.as_deref().unwrap_or(&self.request.agent.0.options.settings)
     }
 
     fn instructions(&self) -> &str {

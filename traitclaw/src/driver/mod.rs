@@ -2,6 +2,7 @@
 
 mod ask;
 mod calls;
+mod content;
 mod context;
 mod early;
 mod open;

@@ -4,6 +4,8 @@ mod approvals;
 mod calls;
 mod context;
 mod contract;
+#[cfg(all(unix, feature = "sqlite"))]
+mod durability;
 mod hooks;
 mod limits;
 #[cfg(feature = "mcp")]
@@ -12,6 +14,7 @@ mod registries;
 mod requests;
 mod run_properties;
 mod sessions;
+mod spans;
 mod streaming;
 mod subagents;
 mod support;

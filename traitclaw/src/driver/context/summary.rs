@@ -63,7 +63,7 @@ impl Driver {
         let mut request = ModelRequest::new(&messages);
         request.instructions = Cow::Borrowed(INSTRUCTIONS);
         let (gate, model) = (&self.gate, &self.request.agent.0.model);
-        let span = spans::chat(model.info());
+        let span = spans::chat(self, None);
         let ask = async {
             for hook in gate.all_hooks() {
                 hook.before_model(&mut request, &gate.values).await.map_err(Halt::because)?;

@@ -1,12 +1,16 @@
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+mod commit;
+mod files;
+
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
 use traitclaw_core::{Entry, async_trait};
 
+use self::commit::Gathering;
+use self::files::{SessionLock, claim_database, private_file, private_folder};
 use super::{FORMAT_VERSION, Journal, SessionInfo, SessionKey, SessionStore, StoreError};
 use crate::lock;
 
@@ -21,7 +25,8 @@ const TABLES: &str = "
         within TEXT,
         title TEXT NOT NULL DEFAULT '',
         updated_micros INTEGER NOT NULL,
-        stop TEXT NOT NULL DEFAULT 'null'
+        stop TEXT NOT NULL DEFAULT 'null',
+        length INTEGER NOT NULL DEFAULT 0
     ) STRICT;
     CREATE INDEX sessions_by_owner ON sessions (owner, updated_micros);
     CREATE INDEX sessions_within ON sessions (within);
@@ -29,6 +34,7 @@ const TABLES: &str = "
         session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
         position INTEGER NOT NULL,
         entry TEXT NOT NULL,
+        checksum INTEGER NOT NULL,
         PRIMARY KEY (session, position)
     ) STRICT;";
 
@@ -40,6 +46,7 @@ pub struct SqliteStore(Arc<Database>);
 #[derive(Debug)]
 struct Database {
     connection: Mutex<Connection>,
+    gathering: Gathering,
     /// Holds a locked file for each session in use. The system unlocks it when its process dies.
     locks: PathBuf,
 }
@@ -48,13 +55,7 @@ impl SqliteStore {
     /// Opens the database at `path`, making it and its folder if need be.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let path = std::path::absolute(path)?;
-        path.parent().map_or(Ok(()), private_folder)?;
-        // SQLite gives its side files the permissions of this one. It is opened only if new, since
-        // closing it would drop the locks of any other connection in this process.
-        match private_file().create_new(true).open(&path) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error.into()),
-            _ => {}
-        }
+        claim_database(&path)?;
         let locks = path.canonicalize()?.with_added_extension("locks");
         private_folder(&locks)?;
         // Two processes that both switch a new file to its write-ahead log would fail, not wait.
@@ -64,7 +65,11 @@ impl SqliteStore {
         connection.busy_timeout(Duration::from_secs(30))?;
         set_up(&mut connection)?;
         setting_up.unlock()?;
-        Ok(Self(Arc::new(Database { connection: Mutex::new(connection), locks })))
+        Ok(Self(Arc::new(Database {
+            connection: Mutex::new(connection),
+            gathering: Gathering::default(),
+            locks,
+        })))
     }
 
     async fn with<T: Send + 'static>(
@@ -107,16 +112,21 @@ impl SessionStore for SqliteStore {
         key: &SessionKey,
         create: bool,
     ) -> Result<(Vec<Entry>, Box<dyn Journal>), StoreError> {
-        let (key, store) = (key.clone(), self.clone());
-        self.with(move |connection, locks| {
-            if create {
+        if create {
+            let key = key.clone();
+            self.commit(move |connection| {
                 connection
                     .prepare_cached("INSERT INTO sessions (id, owner, within, updated_micros) SELECT ?1, ?2, ?3, ?4 WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE id = ?1)")?
                     .execute(params![key.id, key.owner, key.within, micros(SystemTime::now())])?;
-            }
+                Ok(())
+            })
+            .await?;
+        }
+        let (key, store) = (key.clone(), self.clone());
+        self.with(move |connection, locks| {
             let number = find(connection, &key)?;
             let held = Arc::new(SessionLock::take(locks, number, &key)?);
-            let entries = entries(connection, number)?;
+            let entries = entries(connection, number, &key.id)?;
             let mut info = SessionInfo::new(key.id);
             info.update(&entries);
             let journal = SqliteJournal { store, number, length: entries.len(), info, held };
@@ -127,7 +137,7 @@ impl SessionStore for SqliteStore {
 
     async fn read(&self, key: &SessionKey) -> Result<Vec<Entry>, StoreError> {
         let key = key.clone();
-        self.with(move |connection, _| entries(connection, find(connection, &key)?)).await
+        self.with(move |connection, _| entries(connection, find(connection, &key)?, &key.id)).await
     }
 
     async fn list(&self, owner: Option<&str>) -> Result<Vec<SessionInfo>, StoreError> {
@@ -168,16 +178,36 @@ fn find(connection: &Connection, key: &SessionKey) -> Result<i64, StoreError> {
     Ok(number)
 }
 
-fn entries(connection: &Connection, session: i64) -> Result<Vec<Entry>, StoreError> {
-    let mut query = connection.prepare_cached(
-        "SELECT position, entry FROM entries WHERE session = ?1 ORDER BY position",
+/// SQLite notices a broken page, but not a changed text or a lost row, and a run that went on from
+/// such a journal could do a call twice.
+fn entries(connection: &Connection, session: i64, id: &str) -> Result<Vec<Entry>, StoreError> {
+    let snapshot = connection.unchecked_transaction()?;
+    let length: i64 = snapshot
+        .prepare_cached("SELECT length FROM sessions WHERE number = ?1")?
+        .query_row([session], |row| row.get(0))?;
+    let mut query = snapshot.prepare_cached(
+        "SELECT entry, checksum FROM entries WHERE session = ?1 ORDER BY position",
     )?;
-    let mut positions = 0_i64..;
-    let entry = |row: &Row<'_>| match (positions.next(), row.get_ref(1)?.as_str()) {
-        (position, Ok(json)) if position == Some(row.get(0)?) => Ok(serde_json::from_str(json)?),
-        _ => Err(StoreError::Damaged("an entry is missing".into())),
-    };
-    query.query_and_then([session], entry)?.collect()
+    let (mut rows, mut entries) = (query.query([session])?, Vec::new());
+    while let Some(row) = rows.next()? {
+        let (json, position) = (row.get_ref(0)?.as_bytes().unwrap_or_default(), entries.len());
+        if row.get::<_, u32>(1)? != checksum(id, position as i64, json) {
+            return Err(StoreError::Damaged(format!("entry {position} is not as it was written")));
+        }
+        entries.push(serde_json::from_slice(json)?);
+    }
+    if entries.len() as i64 != length {
+        return Err(StoreError::Damaged(format!("it has {} of {length} entries", entries.len())));
+    }
+    Ok(entries)
+}
+
+fn checksum(id: &str, position: i64, json: &[u8]) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(&position.to_le_bytes());
+    hasher.update(id.as_bytes());
+    hasher.update(json);
+    hasher.finalize()
 }
 
 fn info(row: &Row<'_>) -> Result<SessionInfo, StoreError> {
@@ -202,72 +232,54 @@ struct SqliteJournal {
 impl Journal for SqliteJournal {
     async fn append(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
         self.info.update(&entries);
-        let (number, first, count, info) =
-            (self.number, self.length as i64, entries.len(), self.info.clone());
+        let (number, first, info) = (self.number, self.length as i64, self.info.clone());
+        let texts: Vec<_> = entries.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
+        let (stop, length) = (serde_json::to_string(&info.stop)?, self.length + entries.len());
         // The write goes on if this future is dropped, and the session stays locked until it ends.
         let held = self.held.clone();
-        let write = move |connection: &mut Connection, _: &Path| {
-            let _held = held;
-            let transaction =
-                connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for (position, entry) in (first..).zip(&entries) {
-                let row = params![number, position, serde_json::to_string(entry)?];
-                transaction
-                    .prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3)")?
-                    .execute(row)?;
+        let write = move |connection: &Connection| {
+            let _held = &held;
+            let mut insert =
+                connection.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4)")?;
+            for (position, json) in (first..).zip(&texts) {
+                insert.execute(params![
+                    number,
+                    position,
+                    json,
+                    checksum(&info.id, position, json.as_bytes())
+                ])?;
             }
-            transaction
-                .prepare_cached("UPDATE sessions SET title = ?2, updated_micros = ?3, stop = ?4 WHERE number = ?1")?
-                .execute(params![number, info.title, micros(info.updated), serde_json::to_string(&info.stop)?])?;
-            Ok(transaction.commit()?)
+            connection
+                .prepare_cached("UPDATE sessions SET title = ?2, updated_micros = ?3, stop = ?4, length = ?5 WHERE number = ?1")?
+                .execute(params![number, info.title, micros(info.updated), stop, length as i64])?;
+            Ok(())
         };
-        self.store.with(write).await?;
-        self.length += count;
+        self.store.commit(write).await?;
+        self.length = length;
         Ok(())
     }
 }
 
-struct SessionLock(File);
-
-impl SessionLock {
-    fn take(locks: &Path, number: i64, key: &SessionKey) -> Result<Self, StoreError> {
-        let file = private_file().create(true).open(locks.join(number.to_string()))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Self(file)),
-            Err(TryLockError::WouldBlock) => Err(StoreError::Busy(key.id.clone())),
-            Err(TryLockError::Error(error)) => Err(error.into()),
-        }
-    }
-}
-
-impl Drop for SessionLock {
-    fn drop(&mut self) {
-        // Closing is not enough while a child that is being started still shares the file.
-        drop(self.0.unlock());
-    }
-}
-
-fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true);
-    options
-}
-
-fn private_folder(path: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path)
-}
-
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self::Full,
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
-                Self::Damaged(error.to_string())
+        use ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase, Unknown};
+        use rusqlite::Error::{
+            IntegralValueOutOfRange, InvalidColumnType, SqlInputError, Utf8Error,
+        };
+        match error.sqlite_error().map(|error| (error.code, error.extended_code.get())) {
+            // The index of the write-ahead log could not grow.
+            Some((DiskFull, _) | (_, ffi::SQLITE_IOERR_SHMSIZE)) => Self::Full,
+            // The statements are fixed, so one that SQLite cannot understand has met a broken schema.
+            Some((DatabaseCorrupt | NotADatabase | Unknown, _)) => Self::Damaged(error.to_string()),
+            _ if matches!(
+                error,
+                SqlInputError { .. }
+                    | InvalidColumnType(..)
+                    | IntegralValueOutOfRange(..)
+                    | Utf8Error(..)
+            ) =>
+            {
+                Self::Damaged("a table is not as it was written".into())
             }
             _ => Self::Other(error.into()),
         }
@@ -276,7 +288,7 @@ impl From<rusqlite::Error> for StoreError {
 
 impl From<io::Error> for StoreError {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::StorageFull {
+        if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
             Self::Full
         } else {
             Self::Other(error.into())

@@ -1,0 +1,58 @@
+//! The files around the database: private to their user, and locked while a session is in use.
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+use std::path::Path;
+
+use crate::session::{SessionKey, StoreError};
+
+/// Makes the database's file private before anything is in it. SQLite gives its side files the
+/// permissions of this one.
+pub(super) fn claim_database(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), private_folder)?;
+    // It is opened only if new, since closing it would drop the locks of any other connection in
+    // this process.
+    match private_file().create_new(true).open(path) {
+        #[cfg(unix)]
+        Err(_) if path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0) => {
+            std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+        }
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}
+
+pub(super) struct SessionLock(File);
+
+impl SessionLock {
+    pub(super) fn take(locks: &Path, number: i64, key: &SessionKey) -> Result<Self, StoreError> {
+        let file = private_file().create(true).open(locks.join(number.to_string()))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Self(file)),
+            Err(TryLockError::WouldBlock) => Err(StoreError::Busy(key.id.clone())),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+}
+
+impl Drop for SessionLock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being started still shares the file.
+        drop(self.0.unlock());
+    }
+}
+
+pub(super) fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+pub(super) fn private_folder(path: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
