@@ -1,6 +1,5 @@
-mod script;
-
-use std::time::{Duration, Instant};
+mod evaluator;
+mod steps;
 
 use async_trait::async_trait;
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute};
@@ -9,7 +8,6 @@ use crate::blocking::{blocking, on_deep_stack};
 
 const MAX_BYTES: usize = 2000;
 const MAX_DEPTH: usize = 100;
-const MAX_TIME: Duration = Duration::from_secs(2);
 
 /// Evaluate an arithmetic expression exactly.
 #[derive(Tool)]
@@ -31,8 +29,10 @@ enum CalculatorError {
     TooDeep,
     #[error("The parentheses do not match.")]
     Unbalanced,
-    #[error("The numbers are too large to work out within {MAX_TIME:?}.")]
+    #[error("The numbers are too large to work out.")]
     TooLarge,
+    #[error("The result is not a real number.")]
+    NotReal,
     #[error(
         "A comma may only separate thousands. Write decimals with a point, and give each function one argument."
     )]
@@ -43,7 +43,7 @@ enum CalculatorError {
     MissingOperand,
     #[error("`{0}` needs its argument in parentheses.")]
     BareFunction(String),
-    #[error("`{0}` is not known. Use numbers, + - * / ^ % ! ( ), pi, e and {names}.", names = script::FUNCTIONS.join(", "))]
+    #[error("`{0}` is not known. Use numbers, + - * / ^ % ! ( ), pi, e and {names}.", names = steps::FUNCTIONS.join(", "))]
     Unknown(String),
     #[error("The expression cannot be evaluated: {0}.")]
     Evaluation(String),
@@ -55,34 +55,11 @@ impl ToolExecute for Calculator {
 
     async fn execute(&self) -> Result<String, ToolError> {
         let expression = self.expression.trim().trim_end_matches('=');
-        let script = match expression.len() {
+        let expression = match expression.len() {
             0 => Err(CalculatorError::Blank),
-            1..=MAX_BYTES => script::from_expression(&expression.to_lowercase()),
+            1..=MAX_BYTES => Ok(expression.to_lowercase()),
             _ => Err(CalculatorError::TooLong),
         }?;
-        blocking(&self.cx, move |_| Ok(on_deep_stack(|| evaluate(&script))??)).await
-    }
-}
-
-fn evaluate(script: &str) -> Result<String, CalculatorError> {
-    let deadline = Deadline(Instant::now() + MAX_TIME);
-    let mut context = fend_core::Context::new();
-    let mut run = |text| match fend_core::evaluate_with_interrupt(text, &mut context, &deadline) {
-        Ok(result) => Ok(result.get_main_result().to_owned()),
-        Err(_) if Instant::now() >= deadline.0 => Err(CalculatorError::TooLarge),
-        Err(message) => Err(CalculatorError::Evaluation(message)),
-    };
-    let value = run(script)?;
-    // Ten decimal places say little of a small number.
-    let is_small =
-        value.strip_prefix("approx. ").is_some_and(|n| n.trim_start_matches('-').starts_with('0'));
-    if is_small { run("ans to 10 sf") } else { Ok(value) }
-}
-
-struct Deadline(Instant);
-
-impl fend_core::Interrupt for Deadline {
-    fn should_interrupt(&self) -> bool {
-        Instant::now() >= self.0
+        blocking(&self.cx, move |_| Ok(on_deep_stack(|| steps::calculate(&expression))??)).await
     }
 }

@@ -154,7 +154,7 @@ impl Plan {
         let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(&*old, &*new);
         let diff =
             diff.unified_diff().header(&format!("a/{place}"), &format!("b/{place}")).to_string();
-        let lines = diff.lines().flat_map(|line| line.split('\r'));
+        let lines = diff.lines().flat_map(|line| line.split_terminator('\r'));
         lines.map(|line| show_line(line.as_bytes(), max_line_bytes) + "\n").collect()
     }
 }

@@ -89,22 +89,29 @@ fn show(
         let text = pdf::text(&read_whole(place, file, pdf::MAX_BYTES)?)?;
         return Ok(Window::of(text.as_bytes(), lines, cx)?.text.into());
     }
-    if let Some(notebook) = as_notebook(place, file) {
-        let window = Window::of(notebook.text.as_bytes(), lines, cx)?;
-        let images = notebook.images.into_iter().filter(|(line, _)| window.shown.contains(line));
-        return Ok(images.map(|(_, image)| image).fold(window.text.into(), ToolOutput::with));
-    }
+    let is_notebook =
+        place.absolute().extension().is_some_and(|end| end.eq_ignore_ascii_case("ipynb"));
+    let note = match is_notebook.then(|| render_notebook(place, file)) {
+        None => String::new(),
+        // Its text is shown, so that it can be mended.
+        Some(Err(cause)) => format!("[This cannot be shown as a notebook: {cause}]\n"),
+        Some(Ok(Rendered { text, images, .. })) => {
+            let window = Window::of(text.as_bytes(), lines, cx)?;
+            let images = images.into_iter().filter(|(line, _)| window.shown.contains(line));
+            return Ok(images.map(|(_, image)| image).fold(window.text.into(), ToolOutput::with));
+        }
+    };
     file.rewind().map_err(failed)?;
     let text = text::reader(file).map_err(failed)?;
     let text = text.ok_or_else(|| FileError::Binary(place.to_string()))?;
     let text = BufReader::with_capacity(64 << 10, text);
-    Ok(Window::of(text, lines, cx).map_err(failed)?.text.into())
+    Ok((note + &Window::of(text, lines, cx).map_err(failed)?.text).into())
 }
 
-/// A broken notebook is shown as the text that it is, so that it can be mended.
-fn as_notebook(place: &Place, file: &File) -> Option<Rendered> {
-    place.absolute().extension().filter(|extension| extension.eq_ignore_ascii_case("ipynb"))?;
-    let file = TextFile::decode(read_whole(place, file, MAX_WHOLE_BYTES).ok()?)?;
-    let (_, cells) = Notebook::parse(&file.text).ok()?;
-    (!cells.is_empty()).then(|| Rendered::of(&cells))
+fn render_notebook(place: &Place, file: &File) -> Result<Rendered, ToolError> {
+    let file = TextFile::decode(read_whole(place, file, MAX_WHOLE_BYTES)?).ok_or("it is binary")?;
+    match Notebook::parse(&file.text)? {
+        (_, cells) if cells.is_empty() => Err("it has no cells".into()),
+        (_, cells) => Ok(Rendered::of(&cells)),
+    }
 }

@@ -15,7 +15,7 @@ pub(crate) enum FileError {
     Special(String),
     #[error("{0} is a symbolic link that leads to no file in the workspace.")]
     BrokenLink(String),
-    #[error("{0} is a binary file, not text.")]
+    #[error("{0} is a binary file, not text: it has NUL bytes near its start.")]
     Binary(String),
     #[error("{path} has {size} bytes, over the limit of {limit} for this kind of call.")]
     TooLarge { path: String, size: u64, limit: u64 },

@@ -38,11 +38,16 @@ async fn results_are_exact() {
         ("sin(30°)", "0.5"),
         ("200 / 50%", "400"),
         ("(1/3) * 3", "1"),
+        ("1000 * (1 + 0.05/365)^(365*30)", "approx. 4481.22868852"),
+        ("exp(40)", "approx. 235385266837000000"),
+        ("10^20 / 3", "approx. 33333333333333333333.3333333333"),
+        ("exp(1.4999)", "approx. 4.48124092384"),
+        ("27^(1/3) * 4^0.5", "6"),
         ("2pi", "approx. 6.2831853072"),
         ("sqrt(2)", "approx. 1.4142135624"),
-        ("2/3", "approx. 0.6666666667"),
-        ("1/3", "approx. 0.3333333333"),
-        ("1/3e20", "approx. 0.000000000000000000003333333333"),
+        ("2/3", "approx. 0.666666666667"),
+        ("1/3", "approx. 0.333333333333"),
+        ("1/3e20", "approx. 0.00000000000000000000333333333333"),
     ] {
         let result = project.call("calculator", json!({"expression": expression})).await;
         wrong.extend((result.text() != value).then(|| format!("{expression} = {}", result.text())));
@@ -61,7 +66,7 @@ async fn what_has_no_value_is_a_clear_error() {
         ("sqrt 4", "parentheses"),
         ("2x + 3", "`x` is not known"),
         ("1e999999999", "too large"),
-        ("100000!", "too large"),
+        ("sqrt(-4)", "not a real number"),
         ("(2 + 3", "parentheses"),
         ("1,5 + 1", "comma"),
         ("2 m", "`m` is not known"),

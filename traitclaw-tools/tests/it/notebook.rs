@@ -92,7 +92,8 @@ async fn a_wrong_cell_or_file_is_named() {
     project.fails("NotebookEdit", change("a.ipynb", "cell-2"), r#"["intro", "plot"]"#).await;
     project.fails("NotebookEdit", change("a.ipynb", ""), "Give `cell_id`").await;
     project.put("b.ipynb", "{ broken");
-    assert!(project.read("b.ipynb").await.contains("{ broken"));
+    let text = project.read("b.ipynb").await;
+    assert!(text.contains("cannot be shown as a notebook") && text.contains("{ broken"), "{text}");
     project.fails("NotebookEdit", change("b.ipynb", "a"), "not a Jupyter notebook").await;
 }
 

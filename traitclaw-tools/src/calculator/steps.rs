@@ -1,9 +1,10 @@
-//! Restates an expression in the plain part of the evaluator's language.
+//! Splits an expression into steps in the plain part of fend's language.
 //!
 //! That language also has units, dice and recursive functions, reads `ln(2)^2` as `ln(2^2)`, and
 //! takes time exponential in the depth of parentheses. So only arithmetic is let through, and each
-//! group or call becomes an assignment of its own.
+//! group, call or power is a step of its own.
 
+use super::evaluator::Evaluator;
 use super::{CalculatorError, MAX_DEPTH};
 
 pub(super) const FUNCTIONS: &[&str] = &[
@@ -11,9 +12,8 @@ pub(super) const FUNCTIONS: &[&str] = &[
     "floor", "ln", "log", "log10", "log2", "round", "sin", "sinh", "sqrt", "tan", "tanh",
 ];
 
-#[derive(Default)]
-struct Script {
-    assignments: String,
+struct Steps {
+    evaluator: Evaluator,
     /// The words of the innermost open group.
     words: Vec<String>,
     ends_in_value: bool,
@@ -21,8 +21,10 @@ struct Script {
     outer: Vec<(String, Vec<String>)>,
 }
 
-pub(super) fn from_expression(expression: &str) -> Result<String, CalculatorError> {
-    let (mut script, mut rest, mut previous) = (Script::default(), expression.trim(), "");
+pub(super) fn calculate(expression: &str) -> Result<String, CalculatorError> {
+    let evaluator = Evaluator::new();
+    let mut steps = Steps { evaluator, words: Vec::new(), ends_in_value: false, outer: Vec::new() };
+    let (mut rest, mut previous) = (expression.trim(), "");
     while let Some(first) = rest.chars().next() {
         let is_number = |word: &str| word.starts_with(|c: char| c.is_ascii_digit() || c == '.');
         let length = match first {
@@ -39,44 +41,44 @@ pub(super) fn from_expression(expression: &str) -> Result<String, CalculatorErro
             _ if is_number(word) && is_number(previous) => {
                 return Err(CalculatorError::MissingOperator);
             }
-            _ if word.starts_with("0x") => script.value(format!("({word} to decimal)")),
-            _ if is_number(word) => script.value(word.replace([',', '_'], "")),
-            "pi" | "π" | "tau" | "e" => script.value(word.into()),
-            "+" | "-" => script.sign(word),
-            "−" => script.sign("-"),
-            "*" | "×" | "of" => script.operator("*")?,
+            _ if word.starts_with("0x") => steps.value(format!("({word} to decimal)")),
+            _ if is_number(word) => steps.value(word.replace([',', '_'], "")),
+            "pi" | "π" | "tau" | "e" => steps.value(word.into()),
+            "+" | "-" => steps.sign(word),
+            "−" => steps.sign("-"),
+            "*" | "×" | "of" => steps.operator("*")?,
             "x" if is_spaced && rest.starts_with(|c: char| c.is_ascii_digit()) => {
-                script.operator("*")?
+                steps.operator("*")?
             }
-            "/" | "÷" => script.operator("/")?,
-            "^" | "**" => script.operator("^")?,
-            "mod" => script.operator("mod")?,
+            "/" | "÷" => steps.operator("/")?,
+            "^" | "**" => steps.operator("^")?,
+            "mod" => steps.operator("mod")?,
             "%" if starts_operand(rest) || (is_spaced && rest.starts_with('-')) => {
-                script.operator("mod")?
+                steps.operator("mod")?
             }
-            "%" => script.suffix("/ 100")?,
-            "°" | "deg" | "degrees" => script.suffix("* pi / 180")?,
-            "!" if previous != "!" => script.suffix("!")?,
-            "(" => script.open("")?,
-            ")" => script.close()?,
+            "%" => steps.suffix("/ 100")?,
+            "°" | "deg" | "degrees" => steps.suffix("* pi / 180")?,
+            "!" if previous != "!" => steps.suffix("!")?,
+            "(" => steps.open("")?,
+            ")" => steps.close()?,
             "," => return Err(CalculatorError::Comma),
             _ if FUNCTIONS.contains(&word) => {
                 let bare = || CalculatorError::BareFunction(word.into());
                 rest = rest.strip_prefix('(').ok_or_else(bare)?.trim_start();
-                script.open(word)?;
+                steps.open(word)?;
             }
             _ => return Err(CalculatorError::Unknown(word.into())),
         }
         previous = word;
     }
-    if !script.outer.is_empty() {
+    if !steps.outer.is_empty() {
         return Err(CalculatorError::Unbalanced);
     }
-    script.need_value()?;
-    Ok(script.assignments + &script.words.join(" "))
+    let last = steps.end_group(Vec::new())?;
+    steps.evaluator.show(&last)
 }
 
-impl Script {
+impl Steps {
     fn value(&mut self, word: String) {
         self.multiply_if_adjacent();
         self.words.push(word);
@@ -96,7 +98,7 @@ impl Script {
     fn suffix(&mut self, operation: &str) -> Result<(), CalculatorError> {
         self.need_value()?;
         let value = self.words.pop().unwrap_or_default();
-        self.push_named(&format!("{value} {operation}"));
+        self.words.push(self.evaluator.name(&format!("{value} {operation}"))?);
         Ok(())
     }
 
@@ -108,16 +110,22 @@ impl Script {
 
     fn close(&mut self) -> Result<(), CalculatorError> {
         let (function, before) = self.outer.pop().ok_or(CalculatorError::Unbalanced)?;
-        self.need_value()?;
-        let inside = std::mem::replace(&mut self.words, before).join(" ");
-        self.push_named(&format!("{function}({inside})"));
+        let inside = self.end_group(before)?;
+        self.words.push(self.evaluator.call(&function, &inside)?);
         Ok(())
     }
 
-    fn push_named(&mut self, expression: &str) {
-        let name = format!("part{}", self.assignments.len());
-        self.assignments += &format!("{name} = {expression}; ");
-        self.words.push(name);
+    /// The text of the innermost group, whose place the words `before` it take.
+    fn end_group(&mut self, before: Vec<String>) -> Result<String, CalculatorError> {
+        self.need_value()?;
+        while let Some(at) = self.words.iter().rposition(|word| word == "^") {
+            let signs = self.words[at + 1..].iter().take_while(|word| *word == "-" || *word == "+");
+            let after = self.words.split_off(at + 2 + signs.count());
+            let power = self.words.split_off(at - 1);
+            self.words.push(self.evaluator.power(&power[0], &power[2..].join(" "))?);
+            self.words.extend(after);
+        }
+        Ok(std::mem::replace(&mut self.words, before).join(" "))
     }
 
     fn multiply_if_adjacent(&mut self) {
@@ -139,8 +147,8 @@ fn starts_operand(text: &str) -> bool {
 
 /// The length of the number that `text` starts with, such as `1,024.5e-3`.
 fn number_length(text: &str) -> Result<usize, CalculatorError> {
-    if text.starts_with("0x") {
-        return Ok(2 + span(&text[2..], |c| c.is_ascii_hexdigit()));
+    if let Some(digits) = text.strip_prefix("0x") {
+        return Ok(2 + span(digits, |c| c.is_ascii_hexdigit()));
     }
     let mantissa = &text[..span(text, |c| c.is_ascii_digit() || ".,_".contains(c))];
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
