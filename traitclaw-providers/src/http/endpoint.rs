@@ -1,6 +1,7 @@
 use std::net::IpAddr;
 use std::pin::pin;
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
@@ -15,6 +16,8 @@ use crate::wire::{Protocol, fault};
 
 const MAX_ERROR_BODY_BYTES: usize = 256 * 1024;
 const MAX_MESSAGE_BYTES: usize = 4096;
+/// A connection that fails later than this was alive, and the provider may have begun its work.
+const STALE_WITHIN: Duration = Duration::from_secs(1);
 /// Keeps a deadline within what a clock can hold.
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -25,6 +28,8 @@ pub(crate) struct Endpoint {
     stream_url: Url,
     headers: HeaderMap,
     secrets: Secrets,
+    /// Whether a connection may have been kept from an earlier request.
+    has_answered: AtomicBool,
     pub(super) idle_timeout: Duration,
     pub(super) max_reply_bytes: usize,
 }
@@ -50,6 +55,7 @@ impl Endpoint {
         let mut secrets = Secrets::default();
         secrets.add(address.key.as_deref().unwrap_or_default());
         secrets.add(address.base.password().unwrap_or_default());
+        secrets.add_named("auth", header_text(&headers, "authorization").unwrap_or_default());
         address.base.query_pairs().for_each(|(name, value)| secrets.add_named(&name, &value));
         for (name, value) in address.headers().iter().chain(&options.headers) {
             secrets.add_named(name, value);
@@ -62,21 +68,40 @@ impl Endpoint {
             client,
             headers,
             secrets,
+            has_answered: AtomicBool::new(false),
             idle_timeout: options.idle_timeout.min(MAX_TIMEOUT),
             max_reply_bytes: options.max_reply_bytes,
         })
     }
 
-    pub(super) fn post(
-        &self,
-        body: Bytes,
-        stream: bool,
-    ) -> impl Future<Output = reqwest::Result<Response>> + use<> {
+    /// Sends a request, and at once a second time if it met a kept connection that had just been
+    /// closed. llama.cpp closes one after each stream, without saying so.
+    pub(super) async fn post(&self, body: Bytes, stream: bool) -> reqwest::Result<Response> {
+        let start = Instant::now();
+        loop {
+            match self.client.execute(self.request(body.clone(), stream)).await {
+                Ok(response) => {
+                    self.has_answered.store(true, Ordering::Relaxed);
+                    return Ok(response);
+                }
+                Err(error) => {
+                    let was_closed = !error.is_connect()
+                        && !error.is_timeout()
+                        && start.elapsed() < STALE_WITHIN;
+                    if !(was_closed && self.has_answered.swap(false, Ordering::Relaxed)) {
+                        return Err(error);
+                    }
+                }
+            }
+        }
+    }
+
+    fn request(&self, body: Bytes, stream: bool) -> Request {
         let url = if stream { &self.stream_url } else { &self.whole_url };
         let mut request = Request::new(Method::POST, url.clone());
         *request.headers_mut() = self.headers.clone();
         *request.body_mut() = Some(body.into());
-        self.client.execute(request)
+        request
     }
 
     /// Takes out the secrets that a provider may echo, and only then shortens the message.

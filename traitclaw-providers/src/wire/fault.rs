@@ -27,6 +27,8 @@ const SIGNS: &[(ModelErrorKind, &[&str])] = &[
             "request too large",
         ],
     ),
+    // llama.cpp answers these with status 500.
+    (ModelErrorKind::BadRequest, &["requires --jinja", "cannot use both"]),
     (
         ModelErrorKind::Quota,
         &["insufficient_quota", "billing_error", "credit balance", "insufficient balance"],
@@ -37,7 +39,7 @@ const SIGNS: &[(ModelErrorKind, &[&str])] = &[
     ),
     (
         ModelErrorKind::Refusal,
-        &["content_filter", "content_policy", "invalid_prompt", "moderation"],
+        &["content_filter", "content_policy", "invalid_prompt", "was flagged"],
     ),
 ];
 

@@ -62,6 +62,19 @@ async fn a_broken_stream_is_sent_again_and_its_text_withdrawn() {
 }
 
 #[tokio::test]
+async fn a_kept_connection_that_was_closed_costs_no_retry() {
+    let unanswered = || Answer::json(200, "").ending(Ending::Unanswered);
+    let server =
+        Server::start([Chat.says("One."), unanswered(), Chat.says("Two."), unanswered()]).await;
+    let model = server.model(Chat.spec());
+    for text in ["One.", "Two."] {
+        assert_eq!(ask(&*model, false).await.result.unwrap().text(), text);
+    }
+    assert_eq!(ask(&*model, false).await.result.unwrap_err().kind, ModelErrorKind::Connection);
+    assert_eq!(server.received().len(), 5);
+}
+
+#[tokio::test]
 async fn retry_after_is_read_in_every_form_and_a_long_one_is_not_waited_for() {
     let date = httpdate::fmt_http_date(std::time::SystemTime::now() + Duration::from_secs(600));
     for (name, value) in

@@ -54,7 +54,8 @@ async fn sent(spec: &str, protocol: Protocol, history: &[Message]) -> Value {
 
 #[tokio::test]
 async fn ids_are_legal_unique_and_paired() {
-    let rules: [(_, _, fn(&str) -> bool); 4] = [
+    type Rule = fn(&str) -> bool;
+    let rules: [(_, _, Rule); 4] = [
         ("openai-chat:m", Protocol::Chat, |id| id.len() <= 40),
         ("mistral:m", Protocol::Chat, |id| id.len() == 9 && id.chars().all(char::is_alphanumeric)),
         ("openai:m", Protocol::Responses, |id| id.len() <= 64),

@@ -136,7 +136,7 @@ async fn recorded_errors_have_the_right_kind() {
         (ContextTooLong, "138a f534 0ab0 5df7 e18f af50 4adb 940d"),
         (Authentication, "def8 da27 8dc6 3863"),
         (RateLimit, "048c f780 4504 fc65 abe3"),
-        (BadRequest, "f18e a311 e44d 076b abf3 dec5 c337 b2d6 de06 c3f6 175b 92c2"),
+        (BadRequest, "f18e a311 e44d 076b abf3 dec5 c337 b2d6 de06 c3f6 9323 175b 92c2"),
     ];
     let mut unseen: usize = kinds.iter().map(|(_, names)| names.split(' ').count()).sum();
     for protocol in PROTOCOLS {
@@ -203,17 +203,17 @@ async fn follow_ups_are_valid_and_carry_what_the_recorded_ones_do() {
                 let ours = server.last();
 
                 // The schema is the first party's, and knows neither others' blocks, nor placeholders
-// for a server tool's id, nor two things that came later than it. All go back as they came.
-let unknown = [r#""tool_use_id":"toolu_REDACTED"#, "abort_reason", r#""type":"api""#];
-let has_server_tool = ours.body.contains("server_tool_use") || ours.body.contains("web_search_call");
-let is_beyond_schema = has_server_tool && unknown.iter().any(|text| ours.body.contains(text));
+                // for a server tool's id, nor two things that came later than it. All go back as they came.
+                let unknown =
+                    [r#""tool_use_id":"toolu_REDACTED"#, "abort_reason", r#""type":"api""#];
+                let has_server_tool =
+                    ours.body.contains("server_tool_use") || ours.body.contains("web_search_call");
+                let is_beyond_schema =
+                    has_server_tool && unknown.iter().any(|text| ours.body.contains(text));
                 let is_first_party = name.starts_with("openai")
                     || name.starts_with("anthropic")
                     || name.starts_with("google");
-                if is_first_party
-                    && !is_beyond_schema
-                    && !schema.fits(&ours.json())
-                {
+                if is_first_party && !is_beyond_schema && !schema.fits(&ours.json()) {
                     faults.push(format!("{name}: the follow-up to exchange {at} is not valid"));
                 }
                 let Some(next) = exchanges.get(at + 1) else { continue };

@@ -24,6 +24,8 @@ pub(crate) enum Ending {
     Clean,
     Dropped,
     Silent,
+    /// The connection is closed before any of the answer.
+    Unanswered,
 }
 
 impl Answer {
@@ -142,6 +144,9 @@ async fn serve(
             log.push(Received { head, body: String::from_utf8(body).unwrap() });
             &answers[log.len().min(answers.len()) - 1]
         };
+        if matches!(answer.ending, Ending::Unanswered) {
+            return None;
+        }
         let Answer { status, headers, .. } = answer;
         let mut bytes =
             format!("HTTP/1.1 {status} X\r\n{headers}transfer-encoding: chunked\r\n\r\n")
@@ -152,7 +157,7 @@ async fn serve(
         socket.write_all(&bytes).await.ok()?;
         match answer.ending {
             Ending::Clean => socket.write_all(b"0\r\n\r\n").await.ok()?,
-            Ending::Dropped => return None,
+            Ending::Dropped | Ending::Unanswered => return None,
             Ending::Silent => std::future::pending().await,
         }
     }

@@ -41,7 +41,7 @@ struct StreamedChoice<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Said<'a> {
     content: Raw<'a>,
-    tool_calls: Option<Vec<Fragment<'a>>>,
+    tool_calls: Option<Few<Fragment<'a>>>,
     refusal: Raw<'a>,
     reasoning: Raw<'a>,
     reasoning_content: Raw<'a>,
@@ -105,9 +105,9 @@ impl Reader for ChatReader {
         let said = choice.message.unwrap_or_default();
         reader.read(&said, sink)?;
         reader.end(choice.finish_reason)?;
-        let calls = said.tool_calls.unwrap_or_default();
-        let mut reply = reader.reply(calls.len(), sink);
-        reply.parts.extend(calls.into_iter().map(|call| call.into_part(sink)));
+        let mut reply = reader.reply(sink);
+        let calls = said.tool_calls.into_iter().flat_map(Few::into_items);
+        reply.parts.extend(calls.map(|call| call.into_part(sink)));
         Ok(reply)
     }
 
@@ -117,10 +117,10 @@ impl Reader for ChatReader {
             return Ok(());
         };
         self.has_choice = true;
-        if let Some(said) = &choice.delta {
-            self.read(said, sink)?;
-            for fragment in said.tool_calls.iter().flatten() {
-                self.calls.add(fragment, sink)?;
+        if let Some(said) = choice.delta {
+            self.read(&said, sink)?;
+            for fragment in said.tool_calls.into_iter().flat_map(Few::into_items) {
+                self.calls.add(&fragment, sink)?;
             }
         }
         self.end(choice.finish_reason)
@@ -132,7 +132,7 @@ impl Reader for ChatReader {
             return None;
         }
         let calls = std::mem::take(&mut self.calls);
-        let mut reply = self.reply(0, sink);
+        let mut reply = self.reply(sink);
         calls.finish(sink, &mut reply.parts);
         Some(reply)
     }
@@ -253,10 +253,10 @@ impl ChatReader {
         Ok(())
     }
 
-    /// The reply without its calls, with room for them.
-    fn reply(self, calls: usize, sink: &Sink<'_, '_>) -> Reply {
+    /// The reply without its calls.
+    fn reply(self, sink: &Sink<'_, '_>) -> Reply {
         let text = (!self.text.is_empty()).then(|| Part::text(self.text));
-        let mut parts = Vec::with_capacity(calls + usize::from(text.is_some()));
+        let mut parts = Vec::with_capacity(1);
         let mut finish = self.finish.unwrap_or_default();
         let Some(mut rare) = self.rare else {
             parts.extend(text);
