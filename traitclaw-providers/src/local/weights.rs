@@ -74,7 +74,7 @@ impl Weights<'_> {
     }
 
     /// Floats become 8-bit blocks: a quarter of the memory to read for each token, and integer
-    /// arithmetic, at almost no cost in quality.
+    /// arithmetic.
     pub(super) fn matrix(&self, name: &str) -> Result<QMatMul> {
         let (dtype, shape, bytes): (_, Vec<usize>, Cow<'_, [u8]>) = match self {
             Self::Safetensors(file) => {
