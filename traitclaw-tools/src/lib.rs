@@ -4,14 +4,19 @@ mod blocking;
 mod calculator;
 mod files;
 mod format;
+mod git;
 mod rules;
+mod sandbox;
 mod search;
+mod shell;
 mod sleep;
 mod web;
 mod workspace;
 
 pub use calculator::Calculator;
 pub use rules::{Clearance, PathRules};
+pub use sandbox::SandboxError;
+pub use shell::{Job, JobError, JobStatus, Jobs};
 use traitclaw_core::ErasedTool;
 pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
@@ -27,6 +32,12 @@ pub fn builtins(workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
         Box::new(files::NotebookEdit.with(scope.clone())),
         Box::new(search::Glob.with(scope.clone())),
         Box::new(search::Grep.with(scope)),
+        Box::new(shell::Bash.with(workspace.clone())),
+        Box::new(shell::KillShell),
+        Box::new(shell::TaskOutput),
+        Box::new(shell::PowerShell.with(workspace.clone())),
+        Box::new(shell::Repl.with(workspace.clone())),
+        Box::new(git::Git.with(workspace.clone())),
         Box::new(web::WebFetch.with(web.clone())),
         Box::new(web::WebSearch.with(web)),
         Box::new(sleep::Sleep),

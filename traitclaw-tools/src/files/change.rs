@@ -59,6 +59,7 @@ pub(super) async fn commit<C: Change>(
         let _in_this_workspace = place.workspace().lock_changes();
         let _in_any_process = place.parent(false).ok().and_then(|(dir, _)| lock_folder(&dir, cx));
         let plan = Plan::new(&place, &change, MAX_WHOLE_BYTES, cx)?;
+        place.workspace().options.shell.sandboxes.approve(place.absolute());
         plan.write(&place, cx)?;
         Ok(if C::REPLACES_ALL {
             plan.summary

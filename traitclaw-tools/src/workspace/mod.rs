@@ -34,6 +34,7 @@ struct Root {
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Options {
+    pub(crate) shell: crate::shell::ShellOptions,
     pub(crate) unread_writes: bool,
     pub(crate) private_addresses: bool,
     pub(crate) search: SearchBackend,

@@ -7,7 +7,11 @@ mod notebook;
 mod paths;
 mod pdf;
 mod read;
+#[cfg(unix)]
+mod sandbox;
 mod search;
 mod server;
+#[cfg(unix)]
+mod shell;
 mod web_fetch;
 mod web_search;

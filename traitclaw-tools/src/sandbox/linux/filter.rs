@@ -1,0 +1,80 @@
+//! The system calls that a sandboxed command may not make.
+
+use std::collections::BTreeMap;
+
+use libc::c_int;
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
+use seccompiler::{
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter,
+    SeccompRule,
+};
+
+const REFUSED: [libc::c_long; 8] = [
+    // io_uring opens sockets without passing this filter.
+    libc::SYS_io_uring_setup,
+    // The user's keyrings hold credentials.
+    libc::SYS_add_key,
+    libc::SYS_keyctl,
+    libc::SYS_request_key,
+    // These look past the mounts and namespaces.
+    libc::SYS_bpf,
+    libc::SYS_open_by_handle_at,
+    libc::SYS_setns,
+    libc::SYS_syslog,
+];
+
+/// A network namespace does not hide Unix sockets that have a path, such as Docker's. Unless
+/// Landlock `guards_sockets`, a command gets only pairs that are already connected.
+pub(super) fn compile(guards_sockets: bool) -> Result<BpfProgram, BackendError> {
+    let argument = |index, op, value: c_int| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, op, value as u64)
+    };
+    let mut rules = BTreeMap::from(REFUSED.map(|call| (call, Vec::new())));
+
+    let mut families = vec![libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+    families.extend(guards_sockets.then_some(libc::AF_UNIX));
+    let is_none_of_them = families.into_iter().map(|family| argument(0, Ne, family));
+    rules.insert(
+        libc::SYS_socket,
+        vec![SeccompRule::new(is_none_of_them.collect::<Result<_, _>>()?)?],
+    );
+    if !guards_sockets {
+        // One end of a datagram pair can still send to any path. A raw pair is a datagram pair.
+        let is_kind = |kind| {
+            SeccompRule::new(vec![
+                argument(0, Eq, libc::AF_UNIX)?,
+                argument(1, MaskedEq(0xf), kind)?,
+            ])
+        };
+        rules.insert(
+            libc::SYS_socketpair,
+            vec![is_kind(libc::SOCK_DGRAM)?, is_kind(libc::SOCK_RAW)?],
+        );
+    }
+    if cfg!(target_arch = "x86_64") {
+        // The x32 interface has the same calls under other numbers.
+        let x32: Vec<_> = rules.keys().map(|call| (call | 0x4000_0000, Vec::new())).collect();
+        rules.extend(x32);
+    }
+    let (refuse, arch) = (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH);
+    SeccompFilter::new(rules, SeccompAction::Allow, refuse, arch.try_into()?)?.try_into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::{UnixDatagram, UnixStream};
+
+    #[test]
+    fn on_older_kernels_only_connected_unix_sockets_are_left() {
+        // A filter binds the thread that applies it.
+        let filtered = std::thread::spawn(|| {
+            let Ok(filter) = super::compile(false) else { return };
+            if seccompiler::apply_filter(&filter).is_ok() {
+                assert!(UnixStream::pair().is_ok());
+                assert!(UnixDatagram::pair().is_err());
+                assert!(UnixDatagram::unbound().is_err());
+            }
+        });
+        filtered.join().unwrap();
+    }
+}

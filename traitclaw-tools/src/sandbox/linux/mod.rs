@@ -1,0 +1,117 @@
+//! The Linux sandbox.
+//!
+//! Namespaces give a command its own view of files, processes and the network. Landlock refuses
+//! writes outside the granted folders a second time, and makes the mounts final. Seccomp closes
+//! the ways out that neither covers.
+
+#![expect(unsafe_code, reason = "system calls that the standard library does not wrap")]
+
+mod filter;
+mod mounts;
+mod network;
+
+use std::ffi::OsStr;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::Arc;
+
+use landlock::{
+    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
+    path_beneath_rules,
+};
+use mounts::Mounts;
+pub(crate) use network::Network;
+
+use super::Plan;
+
+/// A [`Plan`], made ready to apply between `fork` and `exec`, where nothing may allocate.
+pub(crate) struct Confinement {
+    network: Arc<Network>,
+    mounts: Mounts,
+    landlock: OwnedFd,
+    filter: seccompiler::BpfProgram,
+}
+
+impl Confinement {
+    pub(super) fn new(plan: &Plan, network: Arc<Network>) -> io::Result<Self> {
+        let landlock = landlock_ruleset(plan).map_err(|error| {
+            io::Error::other(format!("it needs Landlock as of Linux 5.19 ({error})"))
+        })?;
+        let guards_sockets = required().handle_access(AccessFs::ResolveUnix).is_ok();
+        Ok(Self {
+            network,
+            mounts: Mounts::new(plan)?,
+            landlock: landlock.ok_or_else(|| io::Error::other("Landlock is switched off"))?,
+            filter: filter::compile(guards_sockets).map_err(io::Error::other)?,
+        })
+    }
+
+    /// A command whose children are born in the sandbox's namespaces.
+    pub(crate) fn command(&self, program: &OsStr) -> Command {
+        let (mut command, network) = (Command::new(program), self.network.clone());
+        let enter = move || {
+            network.join()?;
+            let fresh = libc::CLONE_NEWNS | libc::CLONE_NEWPID | libc::CLONE_NEWIPC;
+            // SAFETY: takes no pointer.
+            checked(unsafe { libc::unshare(fresh) }).map(drop)
+        };
+        // SAFETY: the hook makes system calls and nothing else.
+        unsafe { command.pre_exec(enter) };
+        command
+    }
+
+    /// Adds the last step before `exec`, which must come after a fork into the PID namespace.
+    pub(crate) fn seal(mut self, command: &mut Command) {
+        let seal = move || {
+            self.mounts.apply()?;
+            drop_capabilities(self.network.is_privileged())?;
+            // SAFETY: none of these takes a pointer.
+            unsafe {
+                let on_exec = libc::CLOSE_RANGE_CLOEXEC;
+                checked(libc::syscall(libc::SYS_close_range, 3, u32::MAX, on_exec))?;
+                let zero = 0_usize;
+                checked(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_usize, zero, zero, zero))?;
+                let ruleset = self.landlock.as_raw_fd();
+                checked(libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0))?;
+            }
+            seccompiler::apply_filter(&self.filter).map_err(|_| io::Error::last_os_error())
+        };
+        // SAFETY: the hook makes system calls and nothing else.
+        unsafe { command.pre_exec(seal) };
+    }
+}
+
+fn required() -> Ruleset {
+    Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
+}
+
+fn landlock_ruleset(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
+    let writes = AccessFs::from_write(ABI::V9);
+    let ruleset = required()
+        .handle_access(AccessFs::from_write(ABI::V2))?
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(writes)?
+        .create()?
+        .add_rules(path_beneath_rules(&plan.writable, writes))?
+        // The mounts leave nothing usable in /dev but harmless devices and private folders.
+        .add_rules(path_beneath_rules(["/dev"], writes & !AccessFs::ResolveUnix))?;
+    Ok(ruleset.into())
+}
+
+/// Root keeps what it needs to work in a folder that another user owns, and to listen on port 80.
+fn drop_capabilities(is_root: bool) -> io::Result<()> {
+    const CHOWN_DAC_OVERRIDE_FOWNER_NET_BIND: u32 = 1 | 1 << 1 | 1 << 3 | 1 << 10;
+    const VERSION_3: u32 = 0x2008_0522;
+    let kept = if is_root { CHOWN_DAC_OVERRIDE_FOWNER_NET_BIND } else { 0 };
+    let (mut header, sets) = ([VERSION_3, 0], [kept, kept, 0, 0, 0, 0]);
+    // SAFETY: the arrays have the layout of the kernel's header and of its two sets of three words.
+    checked(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()) })
+        .map(drop)
+}
+
+/// The result of a system call that gives -1 on failure.
+pub(crate) fn checked<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
+    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,93 @@
+//! Follows a running program, and words its result for the model.
+
+use std::time::Duration;
+
+use traitclaw_core::{ToolContext, ToolError};
+
+use super::launch::{Isolation, output_limit};
+use super::process::{Capture, Exit, Process};
+
+/// The shortest time between two reports of progress.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Gathers output, and passes it on as progress, until the process ends or `end_mark` appears.
+pub(super) async fn follow(
+    process: &Process,
+    output: &mut Capture,
+    end_mark: Option<&str>,
+    cx: &ToolContext,
+) {
+    let mut news = process.news();
+    loop {
+        let (has_ended, more) = (process.exit().is_some(), process.take_output());
+        output.append(&more);
+        let more = more.to_string();
+        let shown = end_mark.and_then(|mark| more.split(mark).next()).unwrap_or(&more);
+        if !shown.is_empty() {
+            cx.progress(shown);
+        }
+        if has_ended || end_mark.is_some_and(|mark| output.to_string().contains(mark)) {
+            return;
+        }
+        if !more.is_empty() && end_mark.is_none() {
+            let _ = tokio::time::timeout(PROGRESS_INTERVAL, process.finished()).await;
+        }
+        if news.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// Runs a process to its end or its timeout. Anything but success is an error with the output.
+pub(super) async fn finish(
+    process: Process,
+    timeout: Duration,
+    isolation: &Isolation,
+    cx: &ToolContext,
+) -> Result<String, ToolError> {
+    let mut output = Capture::new(output_limit(cx));
+    tokio::select! {
+        _ = tokio::time::timeout(timeout, follow(&process, &mut output, None, cx)) => {}
+        () = cx.cancelled() => {}
+    }
+    process.stop().await;
+    output.append(&process.take_output());
+    let output = output.to_string();
+    let ending = match process.exit() {
+        Some(Exit::Status(0)) => return Ok(or_no_output(&output)),
+        Some(Exit::Status(status)) => {
+            format!("[Exit status {status}.{}]", hint(&output, isolation))
+        }
+        _ => format!("[Timed out after {timeout:?}, and was stopped.]"),
+    };
+    Err(with_note(&output, &ending).into())
+}
+
+pub(super) fn or_no_output(output: &str) -> String {
+    if output.trim().is_empty() { "(no output)" } else { output.trim_end_matches('\n') }.into()
+}
+
+pub(super) fn with_note(output: &str, note: &str) -> String {
+    format!("{}\n{note}", output.trim_end()).trim_start_matches('\n').into()
+}
+
+/// Keeps a model from taking the sandbox's refusal for a fault of its command.
+fn hint(output: &str, isolation: &Isolation) -> &'static str {
+    let signs = [
+        "Read-only file",
+        "Permission denied",
+        "not permitted",
+        "resource busy",
+        "unreachable",
+        "resolve host",
+        "name resolution",
+        "offline",
+    ];
+    if isolation.is_sandboxed() && signs.iter().any(|sign| output.contains(sign)) {
+        " The sandbox may be the cause: it has no network, hides secrets, protects git's and other \
+         settings, and allows writes only in the workspace and $TMPDIR (none in read-only mode). \
+         `Bash` with `dangerouslyDisableSandbox` asks the user for more."
+    } else {
+        ""
+    }
+}

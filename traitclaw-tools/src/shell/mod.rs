@@ -1,0 +1,81 @@
+//! The tools that run programs.
+
+mod bash;
+mod environment;
+mod follow;
+mod jobs;
+mod judge;
+mod kill_shell;
+mod launch;
+mod powershell;
+mod process;
+mod repl;
+mod task_output;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use bash::Bash;
+pub use jobs::{Job, JobError, JobStatus, Jobs};
+pub(crate) use kill_shell::KillShell;
+pub(crate) use launch::{Enclosure, Launch, run_empty_command};
+pub(crate) use powershell::PowerShell;
+pub(crate) use process::Exit;
+pub(crate) use repl::Repl;
+pub(crate) use task_output::TaskOutput;
+
+use crate::Workspace;
+use crate::sandbox::{SandboxError, Sandboxes};
+
+#[derive(Clone, Default)]
+pub(crate) struct ShellOptions {
+    variables: BTreeMap<OsString, OsString>,
+    sandbox_is_off: bool,
+    pub(crate) writable: Vec<PathBuf>,
+    pub(crate) sandboxes: Arc<Sandboxes>,
+}
+
+/// The options of the tools that run programs.
+impl Workspace {
+    /// Sets a variable for commands. Unlike an inherited one, it is passed on even if it is secret.
+    pub fn command_env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        Arc::make_mut(&mut self.options).shell.variables.insert(name.into(), value.into());
+        self
+    }
+
+    /// Lets sandboxed commands write in another existing folder too, such as a build cache.
+    pub fn sandbox_writable(mut self, folder: impl Into<PathBuf>) -> Self {
+        Arc::make_mut(&mut self.options).shell.writable.push(folder.into());
+        self
+    }
+
+    /// Turns the sandbox on or off. Without it, every command needs full access.
+    pub fn sandbox(mut self, on: bool) -> Self {
+        Arc::make_mut(&mut self.options).shell.sandbox_is_off = !on;
+        self
+    }
+
+    /// Says why commands will not be sandboxed, if they will not. The first call runs a trial.
+    pub fn check_sandbox(&self) -> Result<(), SandboxError> {
+        let ShellOptions { sandbox_is_off, sandboxes, .. } = &self.options.shell;
+        if *sandbox_is_off { Err(SandboxError::TurnedOff) } else { sandboxes.check() }
+    }
+}
+
+// The values of variables may be keys.
+impl fmt::Debug for ShellOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ShellOptions")
+            .field("variables", &self.variables.keys())
+            .field("sandbox_is_off", &self.sandbox_is_off)
+            .field("writable", &self.writable)
+            .finish()
+    }
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,123 @@
+//! The real sandbox, on files and listeners that each test makes.
+
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use serde_json::json;
+use traitclaw_tools::Workspace;
+
+use crate::harness::Project;
+use crate::shell::command;
+
+/// Nothing where there is no sandbox, unless `TRAITCLAW_TEST_SANDBOX` says that there must be.
+fn sandboxed(files: &[(&str, &str)]) -> Option<Project> {
+    let project = Project::new(files);
+    let found = Workspace::open(project.path("")).unwrap().check_sandbox();
+    assert!(found.is_ok() || std::env::var_os("TRAITCLAW_TEST_SANDBOX").is_none(), "{found:?}");
+    found.ok().map(|()| project)
+}
+
+#[tokio::test]
+async fn stops_writes_outside_and_to_guarded_paths() {
+    let files =
+        [(".env", "A=hush"), (".git/hooks/a.sample", ""), ("a/b/plan", "hush"), ("../outside", "")];
+    let Some(project) = sandboxed(&files) else { return };
+    let project = project.under(json!({"deny": ["Read(a/b/plan)"]}));
+    project.ok("Bash", command("echo a > file && mv file .git/ && echo b > $TMPDIR/b")).await;
+    for line in [
+        "echo a > ../outside",
+        "chmod 777 ../outside",
+        "echo a > .git/hooks/pre-commit",
+        "mv .git old",
+        "cat .env",
+        "ln .env copy",
+        "umount .env; cat .env",
+        "cat a/b/plan",
+        "mv a c",
+    ] {
+        assert!(!project.fails("Bash", command(line), "Exit status").await.contains("hush"));
+    }
+    assert!(
+        project.text("../outside").is_empty() && !project.path(".git/hooks/pre-commit").exists()
+    );
+    assert!(project.ok("Bash", command("echo a > traitclaw.toml")).await.contains("renamed"));
+    assert!(!project.path("traitclaw.toml").exists());
+
+    let reader = project.under(json!({"mode": "read-only"}));
+    reader.ok("Bash", command("ls")).await;
+    reader.fails("Bash", command("echo a > new || echo a > $TMPDIR/new"), "Exit status").await;
+    project
+        .fails(
+            "Bash",
+            json!({"command": "ls", "dangerouslyDisableSandbox": true}),
+            "needs approval",
+        )
+        .await;
+}
+
+#[tokio::test]
+async fn stops_a_connection_to_our_listener() {
+    let Some(project) = sandboxed(&[]) else { return };
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let line = format!("echo > /dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
+    project.fails("Bash", command(&line), "Exit status").await;
+    let trusted = project.under(json!({"mode": "full-access"}));
+    trusted.ok("Bash", json!({"command": line, "dangerouslyDisableSandbox": true})).await;
+}
+
+#[tokio::test]
+async fn finds_a_new_secret_in_a_large_tree() {
+    let Some(project) = sandboxed(&[]) else { return };
+    project.ok("Bash", command("mkdir -p {1..300}/in")).await;
+    for path in ["1/in/.env", "300/in/.env", "7/new/.env"] {
+        project.put(path, "A=hush");
+        project.fails("Bash", command(&format!("cat {path}")), "Exit status").await;
+    }
+}
+
+#[tokio::test]
+async fn an_approved_write_is_not_blamed_on_a_background_job() {
+    let Some(project) = sandboxed(&[]) else { return };
+    let project = project.deciding(traitclaw_core::Decision::Approve);
+    project.ok("Bash", json!({"command": "sleep 300", "run_in_background": true})).await;
+    project.ok("Write", crate::harness::write(".vscode/tasks.json", "{}")).await;
+    project.ok("KillShell", json!({"shell_id": "shell_1"})).await;
+    assert_eq!(project.text(".vscode/tasks.json"), "{}");
+}
+
+/// Runs this module again as an ordinary user, with a made-up home and key.
+#[tokio::test]
+async fn stops_an_ordinary_user_reading_credentials() {
+    let Some(project) = sandboxed(&[(".ssh/id", "hush"), (".netrc", "hush"), ("notes", "plain")])
+    else {
+        return;
+    };
+    if std::env::var_os("MADE_UP_API_KEY").is_some() {
+        let text = project.ok("Bash", command("cat ~/.ssh/id ~/.netrc ~/notes; env")).await;
+        return assert!(text.contains("plain") && !text.contains("hush"));
+    }
+    let mut again = Command::new(project.path("tests"));
+    std::fs::copy(std::env::current_exe().unwrap(), project.path("tests")).unwrap();
+    Command::new("chmod").args(["-R", "a+rX"]).arg(project.path("..")).status().unwrap();
+    if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
+        again.uid(65534).gid(65534);
+    }
+    again
+        .arg("sandbox::stops_")
+        .current_dir("/")
+        .env("HOME", project.path(""))
+        .env("MADE_UP_API_KEY", "hush");
+    let output = again.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}
+
+#[tokio::test]
+#[ignore = "needs git and python3"]
+async fn cargo_git_and_python_work_inside() {
+    let Some(project) = sandboxed(&[]) else { return };
+    let line = "cargo init -q --lib --name demo && cargo test -q --lib && git add . && python3 -c 'import multiprocessing as m; m.Lock()'";
+    assert!(!project.ok("Bash", command(line)).await.contains("renamed"));
+    project
+        .ok("Bash", command("git -c user.name=A -c user.email=a@example.com commit -qm First"))
+        .await;
+}
