@@ -11,6 +11,7 @@ mod object;
 mod outline;
 mod probe;
 mod render;
+mod untagged;
 mod writer;
 
 pub use answer::{Answer, Derives, Has};
@@ -72,8 +73,8 @@ pub enum Shape {
     Map(&'static Shape, &'static Shape),
     /// An object with known properties.
     Object(Object),
-    /// Any of these.
-    Union(&'static [&'static Shape]),
+    /// Any of these, of which so many at the end have no tag.
+    Union(&'static [&'static Shape], usize),
     /// The shape, described or constrained.
     Noted(&'static Shape, &'static Notes),
     /// The shape, of a type that serializes to something else.
@@ -120,7 +121,7 @@ impl Shape {
     }
 
     const fn is_unknown(&self) -> bool {
-        matches!(self.bare(), Self::Any | Self::Foreign(_) | Self::Union(_))
+        matches!(self.bare(), Self::Any | Self::Foreign(_) | Self::Union(..))
     }
 
     /// Whether `range` applies.

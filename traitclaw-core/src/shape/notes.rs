@@ -21,6 +21,8 @@ pub struct Notes {
     pub examples: Option<&'static str>,
     /// Whether a list's items all differ.
     pub unique: bool,
+    /// Whether a constraint comes from an attribute, not from the type itself.
+    pub declared: bool,
     /// The notes for a list's items.
     pub items: Option<&'static Notes>,
 }
@@ -37,6 +39,7 @@ impl Notes {
         format: None,
         examples: None,
         unique: false,
+        declared: false,
         items: None,
     };
 
@@ -65,6 +68,7 @@ impl Notes {
             format: outer_first!(format),
             examples: outer_first!(examples),
             unique: self.unique || inner.unique,
+            declared: self.declared || inner.declared,
             items: outer_first!(items),
         }
     }

@@ -96,6 +96,22 @@ impl Object {
         false
     }
 
+    /// Whether no value fits both, because `other` requires a property that this refuses.
+    pub(super) const fn forbids_a_need_of(&self, other: &Self) -> bool {
+        let mut fields = other.fields;
+        while let [field, rest @ ..] = fields {
+            let forbids = match field.shape.bare() {
+                Shape::Object(inner) if field.is_flattened() => self.forbids_a_need_of(inner),
+                _ => field.is_required() && self.is_closed() && self.count(field.name) == 0,
+            };
+            if forbids {
+                return true;
+            }
+            fields = rest;
+        }
+        false
+    }
+
     /// How many properties have this name.
     const fn count(&self, name: &str) -> usize {
         let (mut count, mut fields) = (0, self.fields);
@@ -212,7 +228,7 @@ impl Writer<'_> {
                 self.entries(key, value, false);
                 true
             }
-            (Shape::Union(_) | Shape::Foreign(_), Pass::Parts) => {
+            (Shape::Union(..) | Shape::Foreign(_), Pass::Parts) => {
                 self.list_member(r#""allOf":"#, begun);
                 self.schema(shape, &Notes::NONE, Place { flattened: true, root: false, ..place });
                 true

@@ -1,5 +1,6 @@
 //! Writes a shape as JSON Schema, draft 2020-12, with no references.
 
+use super::untagged::{EVADES_CONSTRAINTS, evades_constraints};
 use super::writer::{Gap, Writer};
 use super::{Doc, Notes, Number, Shape};
 
@@ -77,7 +78,7 @@ impl Writer<'_> {
             Shape::String | Shape::Names { .. } => self.kind(kind!("string"), place),
             Shape::List(_) | Shape::Tuple(_) => self.kind(kind!("array"), place),
             Shape::Map(..) | Shape::Object(_) => self.kind(kind!("object"), place),
-            Shape::Union(branches) if all_objects(branches) => self.kind(kind!("object"), place),
+            Shape::Union(branches, _) if all_objects(branches) => self.kind(kind!("object"), place),
             Shape::Foreign(_) => self.member(r#""$comment":"completed at run time""#),
             _ => {}
         }
@@ -110,7 +111,10 @@ impl Writer<'_> {
             }
             Shape::Map(key, value) => self.entries(key, value, !place.flattened),
             Shape::Object(object) => self.object(object, place),
-            Shape::Union(branches) => {
+            Shape::Union(branches, untagged) => {
+                if evades_constraints(branches.split_at(branches.len() - *untagged).1) {
+                    self.refuse(self.property, EVADES_CONSTRAINTS);
+                }
                 // Serde takes a tagged enum in more forms than its schema does.
                 self.survey.needs_validation = true;
                 self.member(r#""anyOf":"#);
@@ -193,6 +197,7 @@ impl Writer<'_> {
 
     const fn constraints(&mut self, shape: &Shape, notes: &Notes) {
         self.survey.needs_validation = true;
+        self.survey.constrained |= notes.declared;
         if !matches!(shape, Shape::Integer(..)) {
             self.range(notes.min, notes.max);
         }

@@ -11,6 +11,8 @@ pub struct Survey {
     mistake: Option<(&'static str, &'static str)>,
     /// The schema says something that decoding alone does not enforce.
     pub(crate) needs_validation: bool,
+    /// Part of it has a constraint from an attribute.
+    pub(super) constrained: bool,
     /// It has a struct or enum below the root, which serde would take in a second form.
     pub(crate) nested: bool,
     /// Part of it is known only at run time.
@@ -86,6 +88,7 @@ impl<'a> Writer<'a> {
             len: 0,
             mistake: None,
             needs_validation: false,
+            constrained: false,
             nested: false,
             foreign: false,
             null_matters: false,
@@ -97,7 +100,7 @@ impl<'a> Writer<'a> {
             fills,
             unfilled: None,
             survey,
-            property: "",
+            property: "this tool",
             started: false,
         }
     }

@@ -30,7 +30,9 @@ pub(super) fn constant(notes: &Notes) -> Option<TokenStream> {
         .into_iter()
         .filter_map(|(name, value)| value.map(|value| quote!(#name: __tc::Some(#value))))
         .collect();
-    (!set.is_empty()).then(|| quote!(&__tc::Notes { #(#set,)* ..__tc::Notes::NONE }))
+    let declared = range.or(length).is_some() || notes.pattern.is_some() || notes.items.is_some();
+    let declared = declared.then(|| quote!(declared: true,));
+    (!set.is_empty()).then(|| quote!(&__tc::Notes { #(#set,)* #declared ..__tc::Notes::NONE }))
 }
 
 fn doc(doc: &Doc) -> TokenStream {

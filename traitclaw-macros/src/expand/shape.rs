@@ -126,7 +126,11 @@ impl Builder<'_> {
     /// A tool's root must be an object, so each externally tagged variant becomes a property.
     fn tool_enum(&mut self, variants: &[Variant<'_>]) -> TokenStream {
         if !matches!(self.item.serde.tag(), TagType::External) {
-            return union(variants.iter().map(|variant| self.branch(variant)).collect());
+            return union(
+                variants.iter().map(|variant| self.branch(variant)).collect(),
+                variants,
+                self.item.serde.tag(),
+            );
         }
         let properties = variants.iter().map(|variant| {
             property(
@@ -147,7 +151,11 @@ impl Builder<'_> {
         let plain = (!plain.is_empty()).then(|| names(&plain, true));
         match plain {
             Some(names) if others.is_empty() => names,
-            _ => union(plain.into_iter().chain(others.iter().map(|it| self.branch(it))).collect()),
+            _ => union(
+                plain.into_iter().chain(others.iter().map(|it| self.branch(it))).collect(),
+                variants,
+                self.item.serde.tag(),
+            ),
         }
     }
 
@@ -249,8 +257,9 @@ fn object(properties: Vec<TokenStream>, closed: bool, one_of: bool) -> TokenStre
     quote!(&__tc::Shape::Object(__tc::Object { fields: &[#(#properties),*], closed: #closed, one_of: #one_of }))
 }
 
-fn union(branches: Vec<TokenStream>) -> TokenStream {
-    quote!(&__tc::Shape::Union(&[#(#branches),*]))
+fn union(branches: Vec<TokenStream>, variants: &[Variant<'_>], tag: &TagType) -> TokenStream {
+    let untagged = variants.iter().filter(|it| it.untagged || matches!(tag, TagType::None)).count();
+    quote!(&__tc::Shape::Union(&[#(#branches),*], #untagged))
 }
 
 /// The variants' names as one string enum. A schema has no place for a description of each value

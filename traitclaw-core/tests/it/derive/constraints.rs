@@ -79,3 +79,29 @@ async fn one_deep_in_a_nested_type_is_enforced() {
     assert!(!Nest.decodes_strictly());
     refused(Nest, json!({"lines": [{"words": ["a", "B"]}]}), "lines[0].words[1]").await;
 }
+
+#[tokio::test]
+async fn untagged_variants_that_cannot_be_confused_may_be_constrained() {
+    #[derive(Debug, Param, Deserialize)]
+    #[serde(untagged, deny_unknown_fields)]
+    enum Key {
+        Pair([u8; 2]),
+        Many(Vec<u8>),
+        Short(Word),
+        ById {
+            #[schemars(range(min = 1))]
+            id: u8,
+        },
+        ByName {
+            name: String,
+        },
+    }
+    /// Looks up.
+    #[derive(Debug, Tool)]
+    struct Look {
+        key: Key,
+    }
+    echo!(Look);
+    assert!(call(Look, json!({"key": {"id": 1}})).await.unwrap().contains("ById"));
+    refused(Look, json!({"key": {"id": 0, "name": "a"}}), "key").await;
+}
