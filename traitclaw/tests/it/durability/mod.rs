@@ -2,6 +2,7 @@
 
 mod faults;
 mod kills;
+mod sample;
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
