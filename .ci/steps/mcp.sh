@@ -2,10 +2,10 @@
 # release and in the prerelease that knows the revision 2026-07-28.
 
 # Some peers listen on every interface, so their tests run where only loopback exists.
-command -v bwrap >/dev/null || apt_install bubblewrap
-[ -x "$CI_TOOLS/mcp-runtimes/bin/node" ] || conda_install mcp-runtimes 'nodejs>=24,<25' 'python=3.13' pip
+apt_install bubblewrap
+conda_install mcp-runtimes 'nodejs>=24,<25' 'python=3.13' pip
 
-if [ ! -e "$CI_TOOLS/mcp-peers/installed" ]; then
+if [ ! -e "$CI_TOOLS/mcp-runtimes/.peers" ]; then
   PATH="$CI_TOOLS/mcp-runtimes/bin:$PATH" npm install --prefix "$CI_TOOLS/mcp-peers" \
     --no-audit --no-fund --ignore-scripts \
     @modelcontextprotocol/server-everything@2026.8.31 \
@@ -13,7 +13,7 @@ if [ ! -e "$CI_TOOLS/mcp-peers/installed" ]; then
     conformance-stable@npm:@modelcontextprotocol/conformance@0.1.16 \
     conformance-next@npm:@modelcontextprotocol/conformance@0.2.0-alpha.12
   "$CI_TOOLS/mcp-runtimes/bin/python" -m pip install --quiet mcp==2.4.1
-  touch "$CI_TOOLS/mcp-peers/installed"
+  touch "$CI_TOOLS/mcp-runtimes/.peers"
 fi
 
 export TRAITCLAW_TEST_NODE="$CI_TOOLS/mcp-runtimes/bin/node"

@@ -13,7 +13,8 @@ use crate::McpError;
 
 /// The servers in a JSON file with an `mcpServers` (or `servers`) object, by name.
 ///
-/// Keys that only other clients know are ignored. A server is trusted only if it has
+/// Comments, trailing commas and keys that only other clients know are ignored.
+/// A server is trusted only if it has
 /// `"trusted": true`.
 pub fn read_servers(path: impl AsRef<Path>) -> Result<BTreeMap<String, ServerConfig>, McpError> {
     let path = path.as_ref();
@@ -33,7 +34,16 @@ pub fn parse_servers(json: &str) -> serde_json::Result<BTreeMap<String, ServerCo
         #[serde(rename = "mcpServers", alias = "servers", alias = "mcp_servers")]
         servers: Distinct<Entry>,
     }
-    let file: File = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
+    let mut json = json.trim_start_matches('\u{feff}').to_owned();
+    json_strip_comments::strip(&mut json).map_err(|_| {
+        <serde_json::Error as de::Error>::custom(
+            "it has a stray `/`, or a comment that is not closed",
+        )
+    })?;
+    if !json.trim_start().starts_with('{') {
+        return Err(de::Error::custom(r#"it must be JSON that starts like {"mcpServers": {"#));
+    }
+    let file: File = serde_json::from_str(&json)?;
     Ok(file.servers.0.into_iter().map(|(name, entry)| (name, entry.0)).collect())
 }
 

@@ -30,6 +30,7 @@ fn it_reads_the_same_however_it_was_saved() {
         format!("\u{feff}{DESKTOP}\n\n"),
         DESKTOP.replace('\n', "\r\n"),
         DESKTOP.replace("mcpServers", "servers"),
+        format!("// Müller's servers\n{}", DESKTOP.replace("[]},", "[], /* none yet */},")),
     ] {
         std::fs::write(&file, text).unwrap();
         assert_eq!(read_servers(&file).unwrap(), parse_servers(DESKTOP).unwrap());
@@ -42,7 +43,8 @@ fn slips_in_the_file_are_named() {
         ("mcpServers", "mcpservers", "missing field `mcpServers`"),
         ("\"args\"", "\"Args\"", "must be written \"args\""),
         ("\"remote\"", "\"files\"", "two servers are named \"files\""),
-        ("[]},", "[],},", "line 4"),
+        ("[]},", "[]}", "line 5"),
+        ("{\n", "```json\n{", "must be JSON that starts like"),
     ] {
         assert_has(parse_servers(&DESKTOP.replace(from, to)).unwrap_err(), said);
     }

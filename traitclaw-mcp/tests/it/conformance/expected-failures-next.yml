@@ -1,3 +1,5 @@
+# The scenarios of the skills extension skip themselves, since neither side declares it.
+
 server:
   # ToolServer serves tools. It has no resources, prompts or completions, and does not claim to.
   - completion-complete

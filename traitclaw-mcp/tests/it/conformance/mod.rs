@@ -43,6 +43,13 @@ async fn our_server_conforms() {
 #[tokio::test]
 #[ignore = "needs Node, the conformance suite and bubblewrap"]
 async fn our_client_conforms() {
-    child::run_isolated("stable client --suite all").await;
+    // All but `sse-retry`, which the stable release fails if a busy machine is 200 ms late. The
+    // prerelease runs it without that bound.
+    for suite in ["auth", "backcompat", "extensions"] {
+        child::run_isolated(&format!("stable client --suite {suite}")).await;
+    }
+    for scenario in ["initialize", "tools_call", "elicitation-sep1034-client-defaults"] {
+        child::run_isolated(&format!("stable client --scenario {scenario}")).await;
+    }
     child::run_isolated("next client --suite all").await;
 }
