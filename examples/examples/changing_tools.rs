@@ -29,7 +29,7 @@ async fn to_kilometres(miles: f64) -> Result<f64, ToolError> {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let toolkits = GroupedRegistry::new().group("units", vec![Box::new(to_kilometres)]);
+    let toolkits = GroupedRegistry::new().group("units", vec![Box::new(ToKilometres)]);
     toolkits.disable_group("units")?;
 
     let script = ScriptedModel::new()
