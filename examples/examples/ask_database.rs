@@ -21,7 +21,8 @@ fn query(
 ) -> anyhow::Result<Vec<String>> {
     let shop = shop.lock().map_err(|_| anyhow::anyhow!("an earlier query crashed"))?;
     // As a subquery, the model's text can only ever be a SELECT.
-    let mut statement = shop.prepare(&format!("SELECT * FROM ({}) LIMIT 50", sql.trim().trim_end_matches(';')))?;
+    let mut statement =
+        shop.prepare(&format!("SELECT * FROM ({}) LIMIT 50", sql.trim().trim_end_matches(';')))?;
     let rows = statement.query_map([], |row| Ok(format!("{row:?}")))?;
     Ok(rows.collect::<Result<_, _>>()?)
 }
@@ -31,9 +32,13 @@ async fn main() -> anyhow::Result<()> {
     let shop = Connection::open_in_memory()?;
     shop.execute_batch(SHOP)?;
 
-    let biggest = "SELECT customer, sum(euros) AS total FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 1";
-    let script = ScriptedModel::from_fn(|sent| Ok(text_reply(sent.last_text()))).calls("query", json!({"sql": biggest}));
-    let agent = traitclaw_examples::agent_or_script(script).tool(Query.with(Arc::new(Mutex::new(shop)))).build()?;
+    let biggest =
+        "SELECT customer, sum(euros) AS total FROM orders GROUP BY 1 ORDER BY 2 DESC LIMIT 1";
+    let script = ScriptedModel::from_fn(|sent| Ok(text_reply(sent.last_text())))
+        .calls("query", json!({"sql": biggest}));
+    let agent = traitclaw_examples::agent_or_script(script)
+        .tool(Query.with(Arc::new(Mutex::new(shop))))
+        .build()?;
 
     let question = std::env::args().nth(1).unwrap_or_else(|| "Who has spent the most?".into());
     println!("{}", agent.run(question).await?.content);

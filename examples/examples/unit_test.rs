@@ -19,7 +19,9 @@ fn support_agent(builder: AgentBuilder) -> anyhow::Result<Agent> {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let script = ScriptedModel::new().calls("discount", json!({"percent": 10})).says("Sorry! You get 10% off.");
+    let script = ScriptedModel::new()
+        .calls("discount", json!({"percent": 10}))
+        .says("Sorry! You get 10% off.");
     let agent = support_agent(traitclaw_examples::agent_or_script(script))?;
     println!("{}", agent.run("My kayak came a week late.").await?.content);
     Ok(())
@@ -27,7 +29,10 @@ async fn main() -> anyhow::Result<()> {
 
 #[tokio::test]
 async fn a_model_that_gives_too_much_is_corrected() -> anyhow::Result<()> {
-    let model = ScriptedModel::new().calls("discount", json!({"percent": 90})).calls("discount", json!({"percent": 20})).says("20% off.");
+    let model = ScriptedModel::new()
+        .calls("discount", json!({"percent": 90}))
+        .calls("discount", json!({"percent": 20}))
+        .says("20% off.");
     let output = support_agent(Agent::builder().model(model.clone()))?.run("It sank.").await?;
 
     assert!(output.tool_calls[0].is_error);

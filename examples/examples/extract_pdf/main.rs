@@ -19,9 +19,10 @@ struct Invoice {
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let script = ScriptedModel::new()
-        .calls("Read", json!({"file_path": "invoice.pdf"}))
-        .calls("FinalAnswer", json!({"customer": "Oban Kayaks", "lines": [900, 120], "total": 1020}));
+    let script = ScriptedModel::new().calls("Read", json!({"file_path": "invoice.pdf"})).calls(
+        "FinalAnswer",
+        json!({"customer": "Oban Kayaks", "lines": [900, 120], "total": 1020}),
+    );
     // `Read` gives any model the PDF's text. For one that sees documents, `Content::pdf` in the
     // prompt does it with no tool.
     let agent = traitclaw_examples::agent_or_script(script)
@@ -31,13 +32,20 @@ async fn main() -> anyhow::Result<()> {
 
     let (invoice, output) = agent
         .run_as::<Invoice>("Read the file invoice.pdf and extract the invoice.")
-        .validate(|invoice| match invoice.lines.iter().map(|&euros| u64::from(euros)).sum::<u64>() {
-            sum if sum == u64::from(invoice.total) => Ok(()),
-            sum => Err(format!("the lines add up to {sum}, not to the total")),
+        .validate(|invoice| {
+            match invoice.lines.iter().map(|&euros| u64::from(euros)).sum::<u64>() {
+                sum if sum == u64::from(invoice.total) => Ok(()),
+                sum => Err(format!("the lines add up to {sum}, not to the total")),
+            }
         })
         .run_with_output()
         .await?;
-    output.tool_calls.iter().filter_map(|call| call.result.as_ref()).take(1).for_each(|text| println!("{text}"));
+    output
+        .tool_calls
+        .iter()
+        .filter_map(|call| call.result.as_ref())
+        .take(1)
+        .for_each(|text| println!("{text}"));
     println!("{} owes {} euros.", invoice.customer, invoice.total);
     Ok(())
 }

@@ -60,7 +60,10 @@ fn app() -> anyhow::Result<axum::Router> {
             _ => call_reply([("refund", json!({"order": 17}))]),
         })
     });
-    let agent = traitclaw_examples::agent_or_script(script).tool(Refund).store(MemoryStore::new()).build()?;
+    let agent = traitclaw_examples::agent_or_script(script)
+        .tool(Refund)
+        .store(MemoryStore::new())
+        .build()?;
     let page = get(Html(include_str!("page.html")));
     Ok(axum::Router::new().route("/", page).route("/step", post(step)).with_state(agent))
 }
