@@ -2,7 +2,8 @@
 
 [ -x "$CI_TOOLS/llama/bin/llama-server" ] || conda_install llama 'llama.cpp=*=cpu*' 'python=3.13' pip
 
-if [ ! -e "$CI_TOOLS/smollm2-360m.gguf" ]; then
+# The converter comes with the test data.
+if [ ! -e "$CI_TOOLS/smollm2-360m.gguf" ] && [ -n "${TRAITCLAW_TEST_DATA:-}" ]; then
   "$CI_TOOLS/llama/bin/python" -m pip install --quiet gguf numpy huggingface_hub
   # Into the usual cache, where the embedded model's test finds the same files.
   weights=$("$CI_TOOLS/llama/bin/python" -c '
@@ -16,4 +17,4 @@ print(os.path.dirname(paths[0]))')
 fi
 
 export TRAITCLAW_TEST_LLAMA_SERVER="$CI_TOOLS/llama/bin/llama-server"
-export TRAITCLAW_TEST_GGUF="$CI_TOOLS/smollm2-360m.gguf"
+[ ! -e "$CI_TOOLS/smollm2-360m.gguf" ] || export TRAITCLAW_TEST_GGUF="$CI_TOOLS/smollm2-360m.gguf"

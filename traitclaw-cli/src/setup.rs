@@ -6,7 +6,7 @@ use traitclaw::config::{Config, Home};
 use traitclaw::session::SqliteStore;
 use traitclaw::testing::ScriptedModel;
 use traitclaw::tools::Workspace;
-use traitclaw::{Agent, AgentBuilder, BuildError, ToolAccess};
+use traitclaw::{Agent, AgentBuilder, BuildError, Rule, ToolAccess};
 
 use crate::args::SetupOptions;
 use crate::error::Error;
@@ -100,6 +100,7 @@ impl Setup {
         options.config =
             options.config.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
         options.base_url.take_if(|url| traitclaw::text::hide_url_credentials(url) != *url);
+        guard_own_files(&mut config, &folder, &home, &options.config);
         let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
         options.workspace = Some(folder);
         Ok(Self { options, home, config, workspace })
@@ -170,6 +171,26 @@ impl Setup {
             }
             None => String::new(),
         }
+    }
+}
+
+/// Where the command's own files lie in the workspace, an agent could read other sessions or change
+/// its next permissions.
+fn guard_own_files(config: &mut Config, workspace: &Path, home: &Home, config_files: &[PathBuf]) {
+    let rule = |tool: &str, path: &Path| {
+        let inside =
+            path.canonicalize().ok()?.strip_prefix(workspace).ok()?.to_string_lossy().into_owned();
+        format!("{tool}(./{})", globset::escape(&inside)).parse::<Rule>().ok()
+    };
+    config.permissions.ask.extend(config_files.iter().filter_map(|file| rule("Edit", file)));
+    if home.data().canonicalize().is_ok_and(|data| data != workspace) {
+        config.permissions.deny.extend(rule("Read", home.data()));
+    } else if home.data().exists() {
+        let files = ["./sessions.db*", "./history", "./oauth", "./trusted"];
+        config
+            .permissions
+            .deny
+            .extend(files.iter().filter_map(|file| format!("Read({file})").parse::<Rule>().ok()));
     }
 }
 

@@ -136,3 +136,21 @@ fn a_strangers_file_starts_widens_and_redirects_nothing_until_trusted() {
     desk.write("traitclaw.toml", project + "# changed");
     assert!(desk.run(&["tools", "list"]).status == 0 && !started.exists());
 }
+
+#[test]
+fn the_commands_own_files_are_guarded_inside_the_workspace() {
+    let desk = Desk::new();
+    desk.write("own.toml", "");
+    std::fs::create_dir(desk.workspace().join("data")).unwrap();
+    desk.write("data/history", "private");
+    let status = |tool: &str, arguments: serde_json::Value| {
+        let mut command =
+            desk.command(&["tools", "call", tool, &arguments.to_string(), "--config", "own.toml"]);
+        command.env("TRAITCLAW_HOME", desk.workspace().join("data")).output().unwrap().status.code()
+    };
+    let write = |file| json!({"file_path": file, "content": "x"});
+    assert_eq!(status("Write", write("other.toml")), Some(0));
+    assert_eq!(status("Write", write("own.toml")), Some(1));
+    assert_eq!(status("Write", write("data/trusted/mark")), Some(1));
+    assert_eq!(status("Read", json!({"file_path": "data/history"})), Some(1));
+}
