@@ -3,6 +3,7 @@
 mod calls;
 mod reply;
 mod request;
+mod usage;
 
 use super::Target;
 

@@ -3,6 +3,7 @@ use serde_json::{Map, Value};
 use traitclaw_core::{Finish, ModelError, ModelErrorKind, Part, PartKind, Reply, Usage};
 
 use super::calls::{Calls, Fragment};
+use super::usage::Counts;
 use crate::wire::json::{Few, Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
 use crate::wire::{Json, fault};
@@ -48,26 +49,6 @@ struct Said<'a> {
     reasoning_details: Raw<'a>,
     extra_content: Raw<'a>,
     annotations: Raw<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Counts<'a> {
-    prompt_tokens: Raw<'a>,
-    completion_tokens: Raw<'a>,
-    total_tokens: Raw<'a>,
-    cached_tokens: Raw<'a>,
-    prompt_cache_hit_tokens: Raw<'a>,
-    prompt_tokens_details: Option<Details<'a>>,
-    completion_tokens_details: Option<Details<'a>>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Details<'a> {
-    cached_tokens: Raw<'a>,
-    cache_write_tokens: Raw<'a>,
-    reasoning_tokens: Raw<'a>,
 }
 
 #[derive(Default)]
@@ -150,9 +131,9 @@ impl ChatReader {
             return Err(fault::in_reply(json));
         }
         if let Some(counts) = &envelope.usage {
-            self.count(counts);
+            self.usage = counts.usage().unwrap_or(self.usage);
         } else if let Some(groq) = envelope.x_groq.present() {
-            self.count(&groq.get("usage").read());
+            self.usage = groq.get("usage").read::<Counts<'_>>().usage().unwrap_or(self.usage);
         }
         if let Some(sources) = envelope.citations.json() {
             let none = Raw::default();
@@ -165,22 +146,6 @@ impl ChatReader {
 
     fn rare(&mut self) -> &mut Rare {
         self.rare.get_or_insert_default()
-    }
-
-    fn count(&mut self, counts: &Counts<'_>) {
-        let Some(input) = counts.prompt_tokens.number() else { return };
-        let number = |raw: Raw<'_>| raw.number().unwrap_or(0);
-        // Gemini and xAI leave reasoning out of the completion, but not out of the total.
-        let beyond_input = number(counts.total_tokens).saturating_sub(input);
-        let completion = number(counts.completion_tokens);
-        let prompt = counts.prompt_tokens_details.unwrap_or_default();
-        let cached = [prompt.cached_tokens, counts.cached_tokens, counts.prompt_cache_hit_tokens];
-        let reasoning = counts.completion_tokens_details.unwrap_or_default().reasoning_tokens;
-        self.usage = Usage::new(input, completion.max(beyond_input));
-        self.usage.cached_tokens = cached.into_iter().find_map(Raw::number).unwrap_or(0);
-        self.usage.cache_write_tokens = number(prompt.cache_write_tokens);
-        self.usage.reasoning_tokens =
-            number(reasoning).max(beyond_input.saturating_sub(completion));
     }
 
     fn read(&mut self, said: &Said<'_>, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
