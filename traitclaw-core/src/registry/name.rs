@@ -16,6 +16,7 @@ const ALIASES: &[(&str, &str)] = &[
     ("bashoutput", "taskoutput"),
     ("agent", "task"),
     ("fetch", "webfetch"),
+    ("webscrape", "webfetch"),
 ];
 
 /// Whether every provider takes `name` for a tool: 1 to 64 letters, digits, `_` or `-`.
