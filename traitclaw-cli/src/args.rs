@@ -37,6 +37,12 @@ pub(crate) enum Command {
     /// List, show, resume or remove stored conversations
     #[command(subcommand)]
     Sessions(SessionsCommand),
+    /// Run the jobs that the Cron tool has stored, each with the options of its creator
+    Worker {
+        /// Run what is due now, then exit
+        #[arg(long)]
+        once: bool,
+    },
     /// Accept the workspace's config file as it is now
     Trust,
     /// Print a shell's completion script

@@ -11,6 +11,7 @@ mod sessions;
 mod setup;
 mod terminal;
 mod tools;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -41,6 +42,7 @@ async fn dispatch(command: Command, options: args::Options) -> Result<Exit, Erro
         Command::Tools(command) => tools::dispatch(command, options).await,
         Command::Mcp(command) => mcp::dispatch(command, options).await,
         Command::Sessions(command) => sessions::dispatch(command, options).await,
+        Command::Worker { once } => worker::work(once, options.output).await,
         Command::Trust => {
             let path = traitclaw::config::Home::find()?.trust(&options.setup.workspace()?)?;
             terminal::print(&format!("Trusted {} as it is now.", path.display()))

@@ -151,7 +151,7 @@ pub(crate) async fn watch(
 }
 
 /// The first signal stops the run in good order. A second ends the process, which the journal survives.
-async fn cancel_on_signal(cancellation: CancellationToken) {
+pub(crate) async fn cancel_on_signal(cancellation: CancellationToken) {
     terminal::stop_signal().await;
     cancellation.cancel();
     terminal::stop_signal().await;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use traitclaw::config::{Config, Home};
 use traitclaw::session::SqliteStore;
 use traitclaw::testing::ScriptedModel;
-use traitclaw::tools::Workspace;
-use traitclaw::{Agent, AgentBuilder, BuildError, Rule, ToolAccess};
+use traitclaw::tools::{Skills, Workspace};
+use traitclaw::{Agent, AgentBuilder, BuildError, ModelError, ModelErrorKind, Rule, ToolAccess};
 
 use crate::args::SetupOptions;
 use crate::error::Error;
@@ -103,6 +103,10 @@ impl Setup {
         guard_own_files(&mut config, &folder, &home, &options.config);
         let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
         options.workspace = Some(folder);
+        Skills::find(&workspace, &config.skills)
+            .problems()
+            .iter()
+            .for_each(|problem| terminal::warn(problem));
         Ok(Self { options, home, config, workspace })
     }
 
@@ -116,7 +120,8 @@ impl Setup {
                 config.tools.entry((*name).into()).or_default().enabled.get_or_insert(true);
             }
         }
-        let mut builder = config.apply(base)?.streaming(!self.options.no_stream);
+        let mut builder =
+            config.apply(base)?.value(self.timetable()?).streaming(!self.options.no_stream);
         if !has_few_tools {
             builder = builder.tools(ToolAccess::all()).instructions(format!(
                 "You work in the folder {}.",
@@ -132,8 +137,19 @@ impl Setup {
     /// An agent that is only asked for its tools and its gate.
     pub(crate) async fn toolbox(mut self) -> Result<Agent, Error> {
         self.config.model = None;
-        let builder = self.config.apply(self.base().await?)?;
-        Ok(builder.tools(ToolAccess::all()).model(ScriptedModel::new()).build()?)
+        let builder = self.config.apply(self.base().await?)?.value(self.timetable()?);
+        let no_model = ScriptedModel::from_fn(|_| {
+            Err(ModelError::new(
+                ModelErrorKind::Setup,
+                "this command has no model; use `traitclaw run`",
+            ))
+        });
+        Ok(builder.tools(ToolAccess::all()).model(no_model).build()?)
+    }
+
+    /// Where `Cron` keeps jobs, each with these options for the worker.
+    fn timetable(&self) -> Result<traitclaw::tools::Timetable, Error> {
+        Ok(crate::worker::timetable(&self.home).noting(serde_json::to_value(&self.options)?))
     }
 
     /// A builder with the workspace, and the MCP servers started.

@@ -9,6 +9,9 @@ use uuid::Uuid;
 
 use crate::{Memo, lock};
 
+/// What the keys of pinned notes start with.
+const PINNED: &str = "traitclaw.pinned.";
+
 /// State that tools keep across the calls and prompts of one conversation. A clone is a handle.
 #[derive(Debug, Clone)]
 pub struct Conversation(Arc<Shared>);
@@ -27,6 +30,10 @@ struct Saved {
 }
 
 impl Conversation {
+    /// The key of a reason to change nothing. While a text is [saved](Self::save) under it, the gate
+    /// refuses every call that needs more than read-only, of sub-agents too. Null lifts that.
+    pub const READ_ONLY: &str = "traitclaw.read_only";
+
     /// A new, empty conversation.
     pub fn new() -> Self {
         Self::restore(Uuid::new_v4(), BTreeMap::new())
@@ -66,6 +73,26 @@ impl Conversation {
     /// Whether anything was saved under `key`.
     pub fn has(&self, key: &str) -> bool {
         lock(&self.0.saved).values.contains_key(key)
+    }
+
+    /// Keeps a note that the model is shown again after each summary of the history. An empty one
+    /// takes the note `name` away.
+    pub fn pin(&self, name: &str, note: &str) -> serde_json::Result<()> {
+        self.save(&format!("{PINNED}{name}"), &note)
+    }
+
+    pub(crate) fn pinned(&self) -> Vec<String> {
+        let saved = lock(&self.0.saved);
+        let notes = saved.values.iter().filter(|(key, _)| key.starts_with(PINNED));
+        notes
+            .filter_map(|(_, note)| note.as_str())
+            .filter(|n| !n.is_empty())
+            .map(Into::into)
+            .collect()
+    }
+
+    pub(crate) fn why_read_only(&self) -> Option<String> {
+        lock(&self.0.saved).values.get(Self::READ_ONLY)?.as_str().map(Into::into)
     }
 
     pub(crate) fn reset_saved(&self, values: BTreeMap<String, Value>) {

@@ -5,6 +5,7 @@ mod calculator;
 mod files;
 mod format;
 mod git;
+mod orchestration;
 mod rules;
 mod sandbox;
 mod search;
@@ -14,6 +15,10 @@ mod web;
 mod workspace;
 
 pub use calculator::Calculator;
+pub use orchestration::{
+    Assignment, Attempt, CronError, CronJob, Firing, Host, HostHandle, LanguageServer,
+    Orchestration, Skills, Supervisor, Timetable,
+};
 pub use rules::{Clearance, PathRules};
 pub use sandbox::SandboxError;
 pub use shell::{Job, JobError, JobStatus, Jobs};
@@ -21,7 +26,7 @@ use traitclaw_core::ErasedTool;
 pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
 
-/// Every built-in tool, working in `workspace`.
+/// The built-in tools that work in `workspace` with no agent. [`Orchestration`] has the others.
 pub fn builtins(workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
     let (scope, web) = (workspace::Scope::new(workspace), web::Web::new(workspace));
     vec![

@@ -7,8 +7,11 @@ use crate::lock;
 /// Messages for a run that is under way, which reach the model at its next step.
 ///
 /// Pass one to [`Request::inbox`](crate::Request::inbox) and keep a clone.
-#[derive(Debug, Clone, Default)]
-pub struct Inbox(Arc<Mutex<Vec<Prompt>>>);
+#[derive(Clone, Default)]
+pub struct Inbox {
+    left: Arc<Mutex<Vec<Prompt>>>,
+    source: Option<Arc<dyn Fn() -> Vec<Prompt> + Send + Sync>>,
+}
 
 impl Inbox {
     /// An empty inbox.
@@ -16,13 +19,27 @@ impl Inbox {
         Self::default()
     }
 
+    /// An inbox for messages that are kept elsewhere until they are read.
+    #[cfg(feature = "tools")]
+    pub(crate) fn fed_by(source: impl Fn() -> Vec<Prompt> + Send + Sync + 'static) -> Self {
+        Self { source: Some(Arc::new(source)), ..Self::default() }
+    }
+
     /// Leaves a message. If the run has ended, it stays here for the next one.
     pub fn send(&self, message: impl Into<Prompt>) {
-        lock(&self.0).push(message.into());
+        lock(&self.left).push(message.into());
     }
 
     /// Takes the messages that no run has read.
     pub fn take(&self) -> Vec<Prompt> {
-        std::mem::take(&mut *lock(&self.0))
+        let mut messages = std::mem::take(&mut *lock(&self.left));
+        messages.extend(self.source.iter().flat_map(|source| source()));
+        messages
+    }
+}
+
+impl std::fmt::Debug for Inbox {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Inbox").field("left", &lock(&self.left).len()).finish_non_exhaustive()
     }
 }

@@ -39,6 +39,8 @@ mod driver;
 mod error;
 mod hooks;
 mod inbox;
+#[cfg(feature = "tools")]
+mod orchestration;
 mod request;
 mod server_tools;
 pub mod session;
@@ -54,6 +56,8 @@ pub use completion::Completion;
 pub use driver::stepping;
 pub use error::{BuildError, Cause, RunError};
 pub use inbox::Inbox;
+#[cfg(feature = "tools")]
+pub use orchestration::{OtherWorkspace, SubAgent};
 pub use request::{Request, Resumable};
 pub use stream::EventStream;
 pub use subagent::AgentTool;

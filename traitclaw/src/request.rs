@@ -44,6 +44,9 @@ pub(crate) struct Scope {
     pub(crate) instructions: String,
     pub(crate) filters: Vec<ToolAccess>,
     pub(crate) mode: Option<Permission>,
+    /// Permissions that hold as a parent's would.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) bounds: Vec<traitclaw_core::Permissions>,
 }
 
 /// What [`Agent::resume`] goes on from.

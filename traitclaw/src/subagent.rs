@@ -92,7 +92,7 @@ impl Request {
             (self.prompt, self.run) = (None, run.map(Box::new));
             self = self.decide(id, decision.clone());
         }
-        let journaled = self.journal_within(cx);
+        let journaled = self.journal_as(cx, cx.idempotency_key(), false);
         self.into_future().await.map_err(|error| report(error, journaled))
     }
 
@@ -116,12 +116,16 @@ fn report(error: RunError, journaled: bool) -> ToolError {
             ToolError::pause(pending.clone(), state)
         });
     }
+    unfinished(&error)
+}
+
+/// Why a sub-agent stopped short, and what it did until then.
+pub(crate) fn unfinished(error: &RunError) -> ToolError {
     if matches!(error.cause(), Some(Cause::Tool { .. } | Cause::Store(_))) {
-        return ToolError::fatal(error);
+        return ToolError::fatal(error.to_string());
     }
     let mut report = format!("The sub-agent is unfinished: {error}.\nIts work so far:");
-    let output = error.into_output();
-    for call in &output.tool_calls {
+    for call in error.run().tool_calls() {
         let line = format!(
             "{}({}) -> {}",
             call.name,
@@ -130,5 +134,5 @@ fn report(error: RunError, journaled: bool) -> ToolError {
         );
         report.extend(["\n- ", &shorten(&line, CALL_SUMMARY_BYTES)]);
     }
-    ToolError::new(format!("{report}\n{}", output.content))
+    ToolError::new(format!("{report}\n{}", error.run().content()))
 }

@@ -3,6 +3,8 @@
 mod chat;
 mod config;
 mod mcp;
+mod orchestration;
+mod reference;
 mod run;
 mod sessions;
 mod support;

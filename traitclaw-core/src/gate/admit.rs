@@ -153,11 +153,11 @@ impl Gate {
         Ok((Decoded { tool, call, access, cx }, ask))
     }
 
-    /// The strictest verdict of this gate and those above it.
+    /// The verdict, less the questions that "always" has answered.
     fn judge(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
-        match self.lineage().map(|gate| gate.permissions.judge(tool, access)).max() {
-            Some(Verdict::Ask(_)) if allows(&self.grants(), tool, access) => Verdict::Allow,
-            verdict => verdict.unwrap_or(Verdict::Allow),
+        match self.verdict(tool, access) {
+            Verdict::Ask(_) if allows(&self.grants(), tool, access) => Verdict::Allow,
+            verdict => verdict,
         }
     }
 

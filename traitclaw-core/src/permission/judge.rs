@@ -61,7 +61,29 @@ impl Gate {
     ///
     /// For a tool that finds out halfway what else it would touch, as at a redirect.
     pub fn permits(&self, tool: &ToolDefinition, access: &Access) -> bool {
-        self.lineage().all(|gate| gate.permissions.judge(tool, access) == Verdict::Allow)
+        self.verdict(tool, access) == Verdict::Allow
+    }
+
+    /// The lowest mode of this gate and those above it; read-only while any of their conversations
+    /// is [held so](crate::Conversation::READ_ONLY).
+    pub fn mode(&self) -> Permission {
+        let lowest = self.lineage().map(|gate| gate.permissions.mode).min();
+        lowest.filter(|_| self.why_read_only().is_none()).unwrap_or(Permission::ReadOnly)
+    }
+
+    /// The strictest verdict of this gate and those above it.
+    pub(crate) fn verdict(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
+        if access.permission.unwrap_or(tool.policy.permission) > Permission::ReadOnly
+            && let Some(reason) = self.why_read_only()
+        {
+            return Verdict::Deny(reason);
+        }
+        let verdicts = self.lineage().map(|gate| gate.permissions.judge(tool, access));
+        verdicts.max().unwrap_or(Verdict::Allow)
+    }
+
+    fn why_read_only(&self) -> Option<String> {
+        self.lineage().find_map(|gate| gate.conversation.why_read_only())
     }
 }
 

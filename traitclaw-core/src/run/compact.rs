@@ -12,8 +12,12 @@ impl Run {
     }
 
     /// Replaces the first `messages` with a summary, but for the prompt and the newest user's
-    /// message. A count that falls within a turn is rounded down.
-    pub fn summarize(&mut self, messages: usize, summary: String) {
+    /// message. A count that falls within a turn is rounded down. [Pinned](crate::Conversation::pin)
+    /// notes are added to the summary.
+    pub fn summarize(&mut self, messages: usize, mut summary: String) {
+        for note in self.conversation().pinned() {
+            summary.extend(["\n\n", &note]);
+        }
         let most = self.messages.len() - usize::from(!self.open.is_empty());
         let messages = self.turn_start(messages.min(most));
         self.record(Entry::Summarized { messages, summary });

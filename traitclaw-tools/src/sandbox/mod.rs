@@ -126,10 +126,20 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     /// The sandbox that the mode and rules of `cx` call for. This reads folders, so it blocks.
     pub(crate) fn new(workspace: &Workspace, cx: &ToolContext) -> io::Result<Self> {
+        Self::guarding(workspace, cx, cx.gate().mode() > Permission::ReadOnly)
+    }
+
+    /// The same, for a program that stays and runs a project's code: whatever the mode, it can write
+    /// only in the temporary folder.
+    pub(crate) fn for_analysis(workspace: &Workspace, cx: &ToolContext) -> io::Result<Self> {
+        let mut sandbox = Self::guarding(workspace, cx, false)?;
+        sandbox.plan.writable.extend([sandbox.commons.temp_path.clone()]);
+        Ok(sandbox)
+    }
+
+    fn guarding(workspace: &Workspace, cx: &ToolContext, may_write: bool) -> io::Result<Self> {
         let (commons, lookout) = (Commons::of(cx)?, Lookout::new(workspace, cx));
         let mut plan = Plan::read_only(workspace.root());
-        let may_write =
-            cx.gate().lineage().all(|gate| gate.permissions.mode > Permission::ReadOnly);
         if may_write {
             plan.writable.extend([workspace.root().into(), commons.temp_path.clone()]);
             plan.writable

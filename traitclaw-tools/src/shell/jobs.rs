@@ -105,6 +105,11 @@ impl Jobs {
         Ok(id)
     }
 
+    /// Each job's id, and how it stands.
+    pub fn statuses(&self) -> Vec<(String, JobStatus)> {
+        lock(&self.0).jobs.iter().map(|(id, job)| (id.clone(), job.status())).collect()
+    }
+
     /// The job with this id.
     pub fn get(&self, id: &str) -> Result<Arc<dyn Job>, JobError> {
         let table = lock(&self.0);
@@ -130,7 +135,7 @@ impl fmt::Debug for Jobs {
 }
 
 /// The new output and the status of `job`, for the model.
-pub(super) fn report(job: &dyn Job) -> String {
+pub(crate) fn report(job: &dyn Job) -> String {
     // In this order, a job that is said to have ended has no output left.
     let status = job.status();
     super::follow::with_note(&job.take_output(), &format!("[Status: {status}]"))

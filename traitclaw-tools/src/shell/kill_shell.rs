@@ -1,6 +1,7 @@
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::jobs::{Jobs, report};
+use super::jobs::report;
+use crate::orchestration::job_to_stop;
 
 /// Stop a background job and all that it started, and return the rest of its output.
 #[derive(Tool)]
@@ -17,7 +18,7 @@ impl ToolExecute for KillShell {
     type Output = String;
 
     async fn execute(&self) -> Result<String, ToolError> {
-        let job = Jobs::of(self.cx.conversation()).get(&self.shell_id)?;
+        let job = job_to_stop(&self.cx, &self.shell_id)?;
         job.stop().await;
         Ok(report(&*job))
     }

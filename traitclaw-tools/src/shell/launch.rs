@@ -18,14 +18,14 @@ pub(super) const MAX_COMMAND_BYTES: usize = 100_000;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Whether a call runs in the sandbox.
-pub(super) enum Isolation {
+pub(crate) enum Isolation {
     Sandboxed,
     /// With the reason why not.
     Open(String),
 }
 
 impl Isolation {
-    pub(super) fn choose(workspace: &Workspace, opts_out: bool) -> Self {
+    pub(crate) fn choose(workspace: &Workspace, opts_out: bool) -> Self {
         if opts_out {
             return Self::Open("it asks to run outside the sandbox".into());
         }
@@ -34,11 +34,11 @@ impl Isolation {
             .map_or_else(|why| Self::Open(why.to_string()), |()| Self::Sandboxed)
     }
 
-    pub(super) fn is_sandboxed(&self) -> bool {
+    pub(crate) fn is_sandboxed(&self) -> bool {
         matches!(self, Self::Sandboxed)
     }
 
-    pub(super) fn access(&self, workspace: &Workspace, cx: &ToolContext) -> Access {
+    pub(crate) fn access(&self, workspace: &Workspace, cx: &ToolContext) -> Access {
         match self {
             // The sandbox grants no more than the mode, whichever that is.
             Self::Sandboxed => Access::default().needing(Permission::ReadOnly, "it is sandboxed"),
@@ -113,11 +113,13 @@ impl Watch {
 
 /// A program to start in the workspace.
 pub(crate) struct Launch {
-    program: &'static str,
+    program: String,
     arguments: Vec<OsString>,
     /// `None` takes a variable away.
     pub(crate) variables: Vec<(OsString, Option<OsString>)>,
     pub(super) takes_input: bool,
+    /// Where its standard output goes, if that is not to be captured.
+    stdout: Option<io::PipeWriter>,
     pub(super) watch: Watch,
     /// How much output is kept; else what fits in a result.
     pub(crate) output_limit: Option<usize>,
@@ -125,12 +127,26 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub(crate) fn new(
-        program: &'static str,
+        program: &str,
         arguments: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
         let arguments = arguments.into_iter().map(Into::into).collect();
         let (variables, watch) = Default::default();
-        Self { program, arguments, variables, takes_input: false, watch, output_limit: None }
+        let program = program.into();
+        Self {
+            program,
+            arguments,
+            variables,
+            takes_input: false,
+            stdout: None,
+            watch,
+            output_limit: None,
+        }
+    }
+
+    /// For a program that speaks a protocol: it takes input, and only its errors are captured.
+    pub(crate) fn speaking_to(self, stdout: io::PipeWriter) -> Self {
+        Self { takes_input: true, stdout: Some(stdout), ..self }
     }
 
     pub(crate) async fn start(
@@ -139,7 +155,7 @@ impl Launch {
         workspace: &Workspace,
         cx: &ToolContext,
     ) -> Result<Process, ToolError> {
-        let (program, workspace) = (self.program, workspace.clone());
+        let (program, workspace) = (self.program.clone(), workspace.clone());
         let limit = self.output_limit.unwrap_or_else(|| output_limit(cx));
         let started = tokio::task::spawn_blocking(move || self.spawn(enclosure, &workspace, limit));
         Ok(started.await?.map_err(|error| match error.kind() {
@@ -176,7 +192,7 @@ impl Launch {
             };
         }
         self.watch.begin(enclosure);
-        Process::spawn(command, confinement, limit, move || self.watch.end())
+        Process::spawn(command, confinement, self.stdout, limit, move || self.watch.end())
     }
 }
 
@@ -190,7 +206,7 @@ pub(super) fn output_limit(cx: &ToolContext) -> usize {
 pub(crate) fn run_empty_command(confinement: Confinement) -> io::Result<()> {
     let mut command = confinement.command("/bin/sh".as_ref());
     command.args(["-c", ":"]).env_clear().stdin(Stdio::null());
-    let process = Process::spawn(command, Some(confinement), 1024, String::new)?;
+    let process = Process::spawn(command, Some(confinement), None, 1024, String::new)?;
     match process.wait_blocking(Duration::from_secs(30)) {
         Some(Exit::Status(0)) => Ok(()),
         _ => Err(io::Error::other(format!("a trial command failed. {}", process.take_output()))),

@@ -19,11 +19,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use bash::Bash;
+pub(crate) use jobs::report;
 pub use jobs::{Job, JobError, JobStatus, Jobs};
 pub(crate) use kill_shell::KillShell;
-pub(crate) use launch::{Enclosure, Launch, run_empty_command};
+pub(crate) use launch::{Enclosure, Isolation, Launch, run_empty_command};
 pub(crate) use powershell::PowerShell;
-pub(crate) use process::Exit;
+pub(crate) use process::{Exit, Process};
 pub(crate) use repl::Repl;
 pub(crate) use task_output::TaskOutput;
 

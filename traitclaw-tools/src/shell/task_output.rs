@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::jobs::{Jobs, report};
+use super::jobs::report;
+use crate::orchestration::job_to_read;
 
 /// Return a background job's status, and its output since the last time.
 #[derive(Tool)]
@@ -25,7 +26,7 @@ impl ToolExecute for TaskOutput {
     type Output = String;
 
     async fn execute(&self) -> Result<String, ToolError> {
-        let job = Jobs::of(self.cx.conversation()).get(&self.task_id)?;
+        let job = job_to_read(&self.cx, &self.task_id)?;
         if self.block != Some(false) {
             let most = Duration::from_millis(self.timeout.unwrap_or(30_000));
             // A job that is still running is an answer too.

@@ -44,6 +44,8 @@ pub(crate) struct Options {
     pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) completions: Vec<Arc<dyn Completion>>,
     pub(crate) sessions: Option<Arc<Sessions>>,
+    #[cfg(feature = "tools")]
+    pub(crate) crew: Arc<crate::orchestration::Crew>,
 }
 
 impl Agent {
@@ -102,6 +104,14 @@ impl Agent {
 
     /// A gate with this agent's permissions, approver, hooks, values and limits.
     pub fn gate(&self, conversation: Conversation) -> Gate {
+        #[cfg_attr(not(feature = "tools"), expect(unused_mut))]
+        let mut gate = self.unhosted_gate(conversation);
+        #[cfg(feature = "tools")]
+        self.host(&mut gate, &self.registry());
+        gate
+    }
+
+    pub(crate) fn unhosted_gate(&self, conversation: Conversation) -> Gate {
         let options = &self.0.options;
         let mut gate = Gate::new(conversation, self.0.permissions.clone());
         gate.approver.clone_from(&options.approver);

@@ -9,7 +9,7 @@ use crate::{AgentBuilder, BuildError};
 
 impl AgentBuilder {
     /// The built-ins that were asked for, then the agent's own tools, then its registries.
-    pub(crate) fn toolbox(&self) -> Result<Toolbox, BuildError> {
+    pub(crate) fn toolbox(&mut self) -> Result<Toolbox, BuildError> {
         let mut toolbox = Toolbox::default();
         toolbox.registries.push(Arc::new(self.own_tools.tools()));
         toolbox.registries.extend_from_slice(&self.registries);
@@ -31,6 +31,10 @@ impl AgentBuilder {
         let built_ins = if needed { self.all_built_ins()? } else { ToolSet::default() };
         self.built_ins.iter().try_for_each(|access| access.check(&built_ins))?;
         let chosen = self.built_ins.clone().unwrap_or(ToolAccess::Only(named)).select(&built_ins);
+        #[cfg(feature = "tools")]
+        if traitclaw_tools::Orchestration::HOSTED.iter().any(|name| chosen.has(name)) {
+            self.crew().is_hosting = true;
+        }
 
         // A change to a built-in that the agent lacks is idle, and no mistake.
         let is_idle = |name: &String| {
@@ -58,11 +62,13 @@ impl AgentBuilder {
     }
 
     #[cfg(feature = "tools")]
-    fn all_built_ins(&self) -> Result<ToolSet, BuildError> {
+    fn all_built_ins(&mut self) -> Result<ToolSet, BuildError> {
         let workspace =
             self.workspace.clone().map_or_else(|| traitclaw_tools::Workspace::open("."), Ok)?;
+        self.crew().workspace = Some(workspace.root().into());
         Ok(traitclaw_tools::builtins(&workspace)
             .into_iter()
+            .chain(self.options.crew.offer().tools(&workspace))
             .map(traitclaw_core::RegisteredTool::new)
             .collect())
     }

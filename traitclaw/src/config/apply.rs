@@ -5,7 +5,7 @@ use std::path::Path;
 use traitclaw_mcp::{McpServers, McpToolRegistry};
 
 use super::{Config, ConfigError, ModelConfig};
-use crate::{Agent, AgentBuilder};
+use crate::{Agent, AgentBuilder, SubAgent};
 
 impl Agent {
     /// The agent that a [config file](Config::load) describes, with its MCP servers started.
@@ -35,7 +35,7 @@ impl Config {
 
     /// Gives `builder` every setting but the MCP servers.
     pub fn apply(&self, builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
-        let mut builder = self.apply_model(self.apply_tools(builder))?;
+        let mut builder = self.apply_sub_agents(self.apply_model(self.apply_tools(builder))?);
         builder = builder.instructions(self.instructions.as_deref().unwrap_or_default());
         builder.options.limits.max_turns =
             self.max_turns.unwrap_or(builder.options.limits.max_turns);
@@ -81,7 +81,42 @@ impl Config {
         }))
     }
 
+    /// Each named agent is a type for `Task`, and each model that the file names is one to choose.
+    fn apply_sub_agents(&self, mut builder: AgentBuilder) -> AgentBuilder {
+        let of_agents = self.agents.values().filter_map(|agent| agent.model.as_ref());
+        for name in self.models.keys().chain(of_agents) {
+            let mut config = self.clone();
+            // The address at the top is for the provider of the model at the top.
+            if config.model.is_none() {
+                config.base_url = None;
+            }
+            config.set_model(name.clone());
+            builder = builder.lazy_model(name.clone(), move || {
+                let build = || Ok::<_, ConfigError>(config.apply_model(Agent::builder())?.build()?);
+                build().map_err(|error| error.to_string())
+            });
+        }
+        for (name, agent) in self.agents.clone() {
+            builder = builder.sub_agent(SubAgent {
+                description: agent.description.unwrap_or_else(|| "an agent from the config".into()),
+                instructions: agent.instructions.unwrap_or_default(),
+                model: agent.model,
+                tools: agent.tools,
+                mode: agent.mode,
+                max_turns: agent.max_turns,
+                // A file cannot make a type that is known as read-only into one that writes.
+                read_only: ["explore", "plan"].iter().any(|usual| name.eq_ignore_ascii_case(usual)),
+                name,
+            });
+        }
+        builder
+    }
+
     fn apply_tools(&self, mut builder: AgentBuilder) -> AgentBuilder {
+        builder = self.skills.iter().fold(builder, AgentBuilder::skills);
+        for (name, server) in &self.lsp {
+            builder = builder.language_server(name, server.clone());
+        }
         for (name, tool) in &self.tools {
             if let Some(enabled) = tool.enabled {
                 builder = builder.tool_enabled(name, enabled);

@@ -47,6 +47,11 @@ pub(super) fn decode(
         };
         return Err(ConfigError::Invalid { place: place(format.line_of(text, &path)), message });
     };
+    for folder in &mut config.skills {
+        if let (Ok(rest), Some(home)) = (folder.strip_prefix("~"), std::env::home_dir()) {
+            *folder = home.join(rest);
+        }
+    }
     config.places = tool_names(&config)
         .into_iter()
         .map(|(name, path)| (name, place(format.line_of(text, &path))))

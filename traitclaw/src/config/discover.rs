@@ -57,9 +57,12 @@ impl Home {
         &self.data
     }
 
-    /// The user's own file; empty settings if there is none.
+    /// The user's own file, if there is one, and the folder `skills` beside it.
     pub fn user_config(&self) -> Result<Config, ConfigError> {
-        file_in(&self.config)?.map_or_else(|| Ok(Config::default()), Config::load)
+        let mut config =
+            file_in(&self.config)?.map_or_else(|| Ok(Config::default()), Config::load)?;
+        config.skills.extend(self.config.join("skills").canonicalize());
+        Ok(config)
     }
 
     /// The user's file with the one in `project` over it. Until that content is

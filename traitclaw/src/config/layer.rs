@@ -1,5 +1,7 @@
 //! How settings from several places combine.
 
+use std::path::{Component, PathBuf};
+
 use super::error::hint;
 use super::{Config, ConfigError, ToolConfig};
 use crate::request::paragraphs;
@@ -29,6 +31,8 @@ impl Config {
         }
         self.agents.extend(higher.agents);
         self.mcp.extend(higher.mcp);
+        self.lsp.extend(higher.lsp);
+        self.skills.splice(..0, higher.skills);
         self.tool_lists.extend(higher.tool_lists);
         self.places.extend(higher.places);
         self
@@ -105,12 +109,19 @@ impl Config {
             .mode
             .filter(|mode| *mode <= lower.permissions.mode.unwrap_or_default());
 
+        let stays_inside = |folder: &&PathBuf| {
+            folder.components().all(|name| matches!(name, Component::Normal(_) | Component::CurDir))
+        };
+        kept.skills = self.skills.iter().filter(stays_inside).cloned().collect();
+
         let unkept = [
             ("model", self.model.is_some()),
             ("base_url", self.base_url.is_some()),
             ("max_retries", self.max_retries.is_some()),
             ("models", !self.models.is_empty()),
             ("mcp", !self.mcp.is_empty()),
+            ("lsp", !self.lsp.is_empty()),
+            ("skills", self.skills != kept.skills),
             ("permissions.allow", !self.permissions.allow.is_empty()),
             ("permissions.mode", self.permissions.mode != kept.permissions.mode),
         ];

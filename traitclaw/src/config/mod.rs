@@ -18,7 +18,7 @@ mod format;
 mod layer;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use discover::{Home, Untrusted};
@@ -27,6 +27,7 @@ pub use format::Format;
 use serde::{Deserialize, Deserializer};
 use traitclaw_core::{Effort, Permission, Rule};
 use traitclaw_mcp::ServerConfig;
+use traitclaw_tools::LanguageServer;
 
 /// The settings of one file, or of several laid [over](Self::merge) each other.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -54,6 +55,10 @@ pub struct Config {
     pub tools: BTreeMap<String, ToolConfig>,
     /// MCP servers.
     pub mcp: BTreeMap<String, ServerConfig>,
+    /// Folders of skills. [`load`](Self::load) makes them relative to the file.
+    pub skills: Vec<PathBuf>,
+    /// Language servers.
+    pub lsp: BTreeMap<String, LanguageServer>,
     /// Lists that each narrow the tools, from [`for_agent`](Self::for_agent) and [`only`](Self::only).
     #[serde(skip)]
     tool_lists: Vec<Vec<String>>,
@@ -147,7 +152,12 @@ impl Config {
                 ..Self::default()
             });
         }
-        decode::decode(&format::read(path)?, Format::of(path)?, Some(path))
+        let mut config = decode::decode(&format::read(path)?, Format::of(path)?, Some(path))?;
+        let file = std::path::absolute(path).map_err(ConfigError::file(path))?;
+        for folder in &mut config.skills {
+            *folder = file.with_file_name(&*folder);
+        }
+        Ok(config)
     }
 
     /// Reads the text of a file.

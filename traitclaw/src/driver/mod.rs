@@ -44,7 +44,13 @@ pub(crate) struct Driver {
 pub(crate) async fn run(request: Request) -> Result<Output, RunError> {
     let mut driver = Driver::open(request).await?;
     let span = spans::agent(&driver);
+    #[cfg(feature = "tools")]
+    let supervisor = driver.request.agent.supervisor(&driver.gate);
     let halt = driver.drive_in_time().instrument(span.clone()).await;
+    #[cfg(feature = "tools")]
+    if let Some(supervisor) = supervisor {
+        Box::pin(supervisor.wind_down()).await;
+    }
     let halt = driver.close(halt).await;
     spans::end_agent(&span, &driver.run, halt.stop);
     match halt.stop {

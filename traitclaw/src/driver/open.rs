@@ -46,7 +46,10 @@ impl Driver {
         journal: Option<Box<dyn Journal>>,
         registry: Arc<dyn ToolRegistry>,
     ) -> Self {
-        let gate = request.gate(&mut run);
+        #[cfg_attr(not(feature = "tools"), expect(unused_mut))]
+        let mut gate = request.gate(&mut run);
+        #[cfg(feature = "tools")]
+        request.agent.host(&mut gate, &registry);
         let search = request.local_search();
         let options = &request.agent.0.options;
         let typed = request.typed.as_ref().map_or("", |typed| typed.instructions());
@@ -152,7 +155,7 @@ impl Request {
     }
 
     fn gate(&mut self, run: &mut Run) -> Gate {
-        let mut gate = self.agent.gate(run.conversation().clone());
+        let mut gate = self.agent.unhosted_gate(run.conversation().clone());
         if let Some(mode) = self.scope.mode.filter(|mode| *mode < gate.permissions.mode) {
             Arc::make_mut(&mut gate.permissions).mode = mode;
         }
@@ -171,7 +174,11 @@ impl Request {
             (token, None) => token,
         };
         gate.listener = self.listener.take();
-        gate.parent = self.parent.take();
+        gate.parent = self.scope.bounds.iter().fold(self.parent.take(), |parent, permissions| {
+            let mut bound = Gate::new(gate.conversation.clone(), Arc::new(permissions.clone()));
+            bound.parent = parent;
+            Some(Arc::new(bound))
+        });
         gate.keeps_capped_results = true;
         gate.start_spending_at(run.counted_usage());
         gate
@@ -185,6 +192,7 @@ impl Scope {
         }
         self.filters.retain(|filter| !earlier.filters.contains(filter));
         self.filters.extend(earlier.filters);
+        self.bounds.extend(earlier.bounds);
         self.mode = self.mode.into_iter().chain(earlier.mode).min();
     }
 }

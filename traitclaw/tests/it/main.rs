@@ -10,6 +10,8 @@ mod hooks;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(feature = "tools")]
+mod orchestration;
 mod registries;
 mod requests;
 mod run_properties;

@@ -47,17 +47,19 @@ pub(crate) enum Exit {
 }
 
 impl Process {
-    /// Starts `command`, whose two output streams become one, in the order written.
+    /// Starts `command`, whose two output streams become one, in the order written, unless
+    /// `stdout` takes the first.
     ///
     /// `afterwards` runs once the last process is gone, and what it returns is added to the output.
     pub(crate) fn spawn(
         mut command: Command,
         confinement: Option<Confinement>,
+        stdout: Option<io::PipeWriter>,
         output_limit: usize,
         afterwards: impl FnOnce() -> String + Send + 'static,
     ) -> io::Result<Self> {
         let (output, writer) = io::pipe()?;
-        command.stdout(writer.try_clone()?).stderr(writer);
+        command.stdout(stdout.map_or_else(|| writer.try_clone(), Ok)?).stderr(writer);
         let (mut child, tree) = Tree::spawn(command, confinement)?;
         let shared = Arc::new(Shared {
             tree: Mutex::new(Some(tree)),
