@@ -1,8 +1,10 @@
 use std::sync::{Arc, Mutex};
 
-use traitclaw_core::Prompt;
+use traitclaw_core::{Conversation, Prompt};
 
 use crate::lock;
+
+type Source = dyn Fn(&Conversation) -> Vec<Prompt> + Send + Sync;
 
 /// Messages for a run that is under way, which reach the model at its next step.
 ///
@@ -10,7 +12,7 @@ use crate::lock;
 #[derive(Clone, Default)]
 pub struct Inbox {
     left: Arc<Mutex<Vec<Prompt>>>,
-    source: Option<Arc<dyn Fn() -> Vec<Prompt> + Send + Sync>>,
+    source: Option<Arc<Source>>,
 }
 
 impl Inbox {
@@ -21,7 +23,9 @@ impl Inbox {
 
     /// An inbox for messages that are kept elsewhere until they are read.
     #[cfg(feature = "tools")]
-    pub(crate) fn fed_by(source: impl Fn() -> Vec<Prompt> + Send + Sync + 'static) -> Self {
+    pub(crate) fn fed_by(
+        source: impl Fn(&Conversation) -> Vec<Prompt> + Send + Sync + 'static,
+    ) -> Self {
         Self { source: Some(Arc::new(source)), ..Self::default() }
     }
 
@@ -32,9 +36,12 @@ impl Inbox {
 
     /// Takes the messages that no run has read.
     pub fn take(&self) -> Vec<Prompt> {
-        let mut messages = std::mem::take(&mut *lock(&self.left));
-        messages.extend(self.source.iter().flat_map(|source| source()));
-        messages
+        std::mem::take(&mut *lock(&self.left))
+    }
+
+    /// Takes the messages that are kept elsewhere for the run of `conversation`.
+    pub(crate) fn fetch(&self, conversation: &Conversation) -> Vec<Prompt> {
+        self.source.as_ref().map(|source| source(conversation)).unwrap_or_default()
     }
 }
 

@@ -92,7 +92,7 @@ impl Request {
             (self.prompt, self.run) = (None, run.map(Box::new));
             self = self.decide(id, decision.clone());
         }
-        let journaled = self.journal_as(cx, cx.idempotency_key(), false);
+        let journaled = self.journal_as(cx, cx.idempotency_key());
         self.into_future().await.map_err(|error| report(error, journaled))
     }
 

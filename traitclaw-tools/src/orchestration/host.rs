@@ -30,16 +30,15 @@ pub struct Assignment {
     pub journal: String,
     /// Its earlier work, if the parent has none.
     pub run: Option<Run>,
-    /// The task. Where there is earlier work, that goes on instead, unless `follows_up`.
+    /// The task. Where there is earlier work, that goes on instead.
     pub prompt: String,
-    /// Whether the prompt comes after earlier work that is finished.
-    pub follows_up: bool,
     /// Added to its system prompt.
     pub instructions: String,
     /// What was decided about the call that it waits on, by that wait's id.
     pub decision: Option<(String, Decision)>,
-    /// Gives the messages that have come for it. It is asked between steps.
-    pub messages: Arc<dyn Fn() -> Vec<String> + Send + Sync>,
+    /// Takes the messages that have come for it, each after its id. One may come twice after a crash.
+    /// They set a finished sub-agent to work again.
+    pub messages: Arc<dyn Fn() -> Vec<(String, String)> + Send + Sync>,
     /// Added to the parent's values.
     pub values: Values,
     /// Stops it.

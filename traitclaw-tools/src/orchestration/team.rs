@@ -147,7 +147,7 @@ impl Team {
         let names = members.iter().map(|(name, _)| &**name);
         let to = required("to", &self.to).ok().map(|to| choose("member", to, names)).transpose()?;
         for (_, task) in members.iter().filter(|(name, _)| to.is_none_or(|to| to == name)) {
-            task.send(text)?;
+            task.send(text, &self.cx)?;
             task.start(&self.cx)?;
         }
         Ok(format!("Sent to {}.", to.unwrap_or("all members")))

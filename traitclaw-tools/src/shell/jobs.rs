@@ -38,6 +38,8 @@ pub enum JobStatus {
     Completed,
     /// It ended badly, for this reason.
     Failed(String),
+    /// It stopped short and can go on, as this says.
+    Paused(String),
     /// It was stopped.
     Stopped,
 }
@@ -48,6 +50,7 @@ impl fmt::Display for JobStatus {
             Self::Running => f.write_str("running"),
             Self::Completed => f.write_str("completed"),
             Self::Failed(reason) => write!(f, "failed: {reason}"),
+            Self::Paused(how) => f.write_str(how),
             Self::Stopped => f.write_str("stopped"),
         }
     }

@@ -123,7 +123,9 @@ impl Driver {
         else {
             return false;
         };
-        let messages = inbox.take();
+        let mut messages = inbox.take();
+        messages.extend(inbox.fetch(&self.gate.conversation));
+        self.run.keep_saved_values();
         let any = !messages.is_empty();
         messages.into_iter().for_each(|message| self.run.say(message));
         any

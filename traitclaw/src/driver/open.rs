@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use traitclaw_core::{
-    CancellationToken, Gate, Prices, Run, ToolChoice, ToolRegistry, resolve_tool_name,
+    CancellationToken, Gate, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry, resolve_tool_name,
 };
 
 use super::Driver;
@@ -100,6 +100,13 @@ impl Request {
         }
         for (key, value) in &self.saved {
             conversation.save(key, value).map_err(StoreError::from)?;
+        }
+        if let (Some(inbox), Some(Stop::Finished), None) =
+            (&self.inbox, run.stopped(), &self.prompt)
+        {
+            let follow_up: Vec<_> =
+                inbox.fetch(run.conversation()).into_iter().flat_map(|m| m.0).collect();
+            self.prompt = (!follow_up.is_empty()).then_some(Prompt(follow_up));
         }
         run.keep_saved_values();
         match self.prompt.take() {

@@ -99,14 +99,14 @@ impl RunHost {
         let depth = cx.value::<Depth>().map_or(0, |depth| depth.0) + 1;
         let agent = self.agent_for(kind, work.model.as_deref(), depth)?;
 
-        let prompt = (work.run.is_none() || work.follows_up).then(|| Prompt::from(work.prompt));
+        let prompt = work.run.is_none().then(|| Prompt::from(work.prompt));
         let messages = work.messages;
         let mut request = Request::new(agent, prompt)
             .under(cx)
             .cancel_on(work.cancellation)
             .instructions(paragraphs(ROLE, &kind.instructions))
             .instructions(work.instructions)
-            .inbox(Inbox::fed_by(move || messages().into_iter().map(Prompt::from).collect()))
+            .inbox(Inbox::fed_by(move |conversation| unseen(messages(), conversation)))
             .value(Depth(depth));
         request.values.extend(&work.values);
         request.decisions.extend(work.decision);
@@ -114,9 +114,18 @@ impl RunHost {
         if kind.read_only {
             request = request.save(Conversation::READ_ONLY, ONLY_READS.into());
         }
-        let journaled = request.journal_as(cx, work.journal, work.follows_up);
+        let journaled = request.journal_as(cx, work.journal);
         Ok((request, journaled))
     }
+}
+
+/// The sub-agent's own journal says what it has read, since a crash makes its parent send again.
+fn unseen(messages: Vec<(String, String)>, conversation: &Conversation) -> Vec<Prompt> {
+    let is_new = |(id, _): &(String, String)| {
+        let key = format!("traitclaw.message.{id}");
+        !conversation.has(&key) && conversation.save(&key, &true).is_ok()
+    };
+    messages.into_iter().filter(is_new).map(|(_, text)| text.into()).collect()
 }
 
 #[async_trait]

@@ -23,8 +23,6 @@ pub(crate) struct Sessions {
 struct InSession {
     sessions: Arc<Sessions>,
     key: SessionKey,
-    /// Whether a sub-agent's prompt comes after what its journal holds.
-    follows_up: bool,
 }
 
 impl Sessions {
@@ -49,13 +47,13 @@ impl Request {
     /// is [stepped](crate::stepping). A sub-agent whose call is lost then goes on where it was.
     pub fn sub_agents_in(mut self, store: impl SessionStore, session: SessionKey) -> Self {
         let sessions = Arc::new(Sessions::new(Arc::new(store)));
-        self.values.insert(InSession { sessions, key: session, follows_up: false });
+        self.values.insert(InSession { sessions, key: session });
         self
     }
 
     /// Takes the request's session, and replays its journal.
     pub(crate) async fn open_session(&mut self) -> Result<(Run, Box<dyn Journal>), Cause> {
-        let InSession { sessions, key, follows_up } = match self.values.get::<InSession>() {
+        let InSession { sessions, key } = match self.values.get::<InSession>() {
             Ok(given) => given.clone(),
             Err(_) => {
                 let sessions = self.agent.0.options.sessions.clone().ok_or(Cause::NoStore)?;
@@ -64,7 +62,7 @@ impl Request {
                     owner: self.owner.clone(),
                     within: None,
                 };
-                let in_session = InSession { sessions, key, follows_up: false };
+                let in_session = InSession { sessions, key };
                 self.values.insert(in_session.clone());
                 in_session
             }
@@ -79,7 +77,7 @@ impl Request {
         }
         if key.within.is_none() {
             sessions.revive(&mut run);
-        } else if !is_new && !follows_up {
+        } else if !is_new {
             // The parent runs this call again, so the sub-agent goes on from where it got to.
             self.prompt = None;
             self.decisions.retain(|(id, _)| run.pending().any(|pending| pending.id == *id));
@@ -93,15 +91,15 @@ impl Request {
     }
 
     /// Gives a sub-agent a session within its parent's, and says whether the parent has one.
-    pub(crate) fn journal_as(&mut self, cx: &ToolContext, id: String, follows_up: bool) -> bool {
-        let Ok(InSession { sessions, key, .. }) = cx.value::<InSession>() else { return false };
+    pub(crate) fn journal_as(&mut self, cx: &ToolContext, id: String) -> bool {
+        let Ok(InSession { sessions, key }) = cx.value::<InSession>() else { return false };
         if self.run.is_some() {
             return false;
         }
         let within = Some(key.within.clone().unwrap_or_else(|| key.id.clone()));
         let key = SessionKey { id, owner: key.owner.clone(), within };
         self.session = Some(key.id.clone());
-        self.values.insert(InSession { sessions: sessions.clone(), key, follows_up });
+        self.values.insert(InSession { sessions: sessions.clone(), key });
         true
     }
 }

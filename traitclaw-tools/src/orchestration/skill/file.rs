@@ -63,7 +63,8 @@ impl SkillFile {
             opening.filter(|(_, line)| is_fence(line)).ok_or(SkillError::NoFrontMatter)?;
         let lines: Vec<_> = lines.collect();
         let end = lines.iter().position(|line| is_fence(line)).ok_or(SkillError::NoFrontMatter)?;
-        let front = lines[..end].join("\n");
+        // Text that was copied from a web page has no-break spaces, which YAML takes for letters.
+        let front = lines[..end].join("\n").replace('\u{a0}', " ");
         if front.len() > MAX_FRONT_MATTER_BYTES {
             return Err(SkillError::NoFrontMatter);
         }

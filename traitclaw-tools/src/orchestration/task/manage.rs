@@ -23,7 +23,7 @@ impl Job for Handle {
             State::Completed => JobStatus::Completed,
             State::Stopped => JobStatus::Stopped,
             State::Unfinished | State::Waiting(_) | State::Failed => {
-                JobStatus::Failed(self.to_string())
+                JobStatus::Paused(self.to_string())
             }
         }
     }

@@ -85,7 +85,7 @@ impl ToolExecute for Task {
                     return Err(format!("{id} is still running. Wait with TaskOutput.").into());
                 }
                 if cx.resumed().is_none() {
-                    task.send(&self.prompt)?;
+                    task.send(&self.prompt, cx)?;
                 }
                 task
             }

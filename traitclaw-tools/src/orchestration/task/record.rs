@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
-use traitclaw_core::{CancellationToken, Conversation, ToolError};
+use traitclaw_core::{CancellationToken, Conversation, ToolContext, ToolError};
 
 use crate::shell::lock;
 
@@ -36,8 +36,8 @@ pub(super) struct Progress {
     pub(super) state: State,
     /// Its last report.
     pub(super) report: String,
-    /// Messages that it has not seen.
-    pub(super) unread: Vec<String>,
+    /// Messages that it has not seen, each after the key of the call that sent it.
+    pub(super) unread: Vec<(String, String)>,
 }
 
 #[derive(Serialize, Deserialize, Default, Clone, PartialEq)]
@@ -158,11 +158,11 @@ impl Handle {
     }
 
     /// Leaves a message, which it reads at its next step.
-    pub(crate) fn send(&self, message: &str) -> serde_json::Result<()> {
-        self.change(|progress| progress.unread.push(message.into()))
+    pub(crate) fn send(&self, message: &str, cx: &ToolContext) -> serde_json::Result<()> {
+        self.change(|progress| progress.unread.push((cx.idempotency_key(), message.into())))
     }
 
-    pub(super) fn take_unread(&self) -> Vec<String> {
+    pub(super) fn take_unread(&self) -> Vec<(String, String)> {
         if self.progress().unread.is_empty() {
             return Vec::new();
         }

@@ -62,11 +62,7 @@ struct Shift {
 
 impl Drop for Shift {
     fn drop(&mut self) {
-        // By now the entry may be that of a later shift.
-        if !self.running.ended.is_cancelled() {
-            lock(&self.task.tasks.live.running).remove(self.task.id());
-            self.running.ended.cancel();
-        }
+        self.end_unless(|| false);
     }
 }
 
@@ -152,22 +148,26 @@ impl Shift {
                 drop(self.task.change(|progress| progress.state = State::Failed));
             })?;
             self.record(&attempt)?;
-            let unread = {
-                // Under this lock, a message is either read here or finds the task ended.
-                let mut running = lock(&live.running);
-                let unread = attempt.unfinished.is_none().then(|| self.task.take_unread());
-                let unread = unread.filter(|unread| !unread.is_empty());
-                if unread.is_none() {
-                    running.remove(self.task.id());
-                    self.running.ended.cancel();
-                }
-                unread
-            };
-            let Some(unread) = unread else { return Ok(attempt) };
+            if self.end_unless(|| {
+                attempt.unfinished.is_none() && !self.task.progress().unread.is_empty()
+            }) {
+                return Ok(attempt);
+            }
             self.task.change(|progress| progress.state = State::Unfinished)?;
-            let prompt = unread.join("\n\n");
-            assignment = Assignment { prompt, follows_up: true, ..self.assignment()? };
+            assignment = self.assignment()?;
         }
+    }
+
+    /// Says whether it has ended. Under the lock, a message is either seen by `has_more` or finds
+    /// the task free to be started.
+    fn end_unless(&self, has_more: impl FnOnce() -> bool) -> bool {
+        let mut running = lock(&self.task.tasks.live.running);
+        // Once it has ended, the entry may be that of a later shift.
+        if !self.running.ended.is_cancelled() && !has_more() {
+            running.remove(self.task.id());
+            self.running.ended.cancel();
+        }
+        self.running.ended.is_cancelled()
     }
 
     fn assignment(&self) -> Result<Assignment, ToolError> {
@@ -186,7 +186,6 @@ impl Shift {
             journal: brief.journal,
             run: conversation.load(&task.key("run"))?,
             prompt: brief.prompt,
-            follows_up: false,
             instructions,
             decision: None,
             messages: Arc::new(move || task.take_unread()),

@@ -14,6 +14,7 @@ async fn only_the_description_is_offered_until_it_is_used_however_it_was_saved()
     let utf16 = format!("\u{feff}{SKILL}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let texts = [
         SKILL.into(),
+        SKILL.replace(": ", ":\u{a0}"),
         format!("\u{feff}\n{}", SKILL.replace('\n', "\r\n")),
         SKILL.replace("description", "Description").replace("---", "--- "),
     ];

@@ -202,3 +202,21 @@ async fn eight_tasks_are_at_work_at_once_and_the_rest_wait() {
     with_toil(folder.agent(&model), &child, &Signals::default()).run("Go").await.unwrap();
     assert_eq!(started.elapsed().as_secs(), 20);
 }
+
+#[tokio::test]
+async fn a_follow_up_is_not_sent_again_after_a_crash() {
+    let child = ScriptedModel::new().says("First.").calls("toil", json!({})).says("Second.");
+    let model = ScriptedModel::new()
+        .calls("Task", task("general", json!({"model": "child"})))
+        .calls("Task", task("general", json!({"resume": "task_1", "prompt": "More"})))
+        .says("Done.");
+    let (folder, signals) = (Folder::new(), Signals::default());
+    let agent = with_toil(folder.agent(&model), &child, &signals);
+    tokio::select! {
+        ended = agent.request("Go").session("s").run() => panic!("{ended:?}"),
+        () = signals.0[0].notified() => {}
+    }
+    assert_has(results(&agent.resume("s").await.unwrap())[1], "Second.");
+    let history = child.requests().pop().unwrap().messages;
+    assert_eq!(history.iter().filter(|message| message.text() == "More").count(), 1);
+}
