@@ -174,3 +174,17 @@ fn a_language_server_needs_trust_and_sees_no_key() {
     assert!(lsp().contains("key=."), "{}", lsp());
     assert_eq!(skill(), 0);
 }
+
+#[test]
+#[ignore = "needs pyright-langserver in TRAITCLAW_TEST_PYRIGHT"]
+fn a_language_server_ends_without_a_word() {
+    let (desk, program) = (Desk::new(), std::env::var("TRAITCLAW_TEST_PYRIGHT").unwrap());
+    let path = std::path::Path::new(&program).parent().unwrap().display();
+    let config = format!(
+        "[lsp.python]\ncommand = '{program}'\nargs = ['--stdio']\nextensions = ['py']\nenv.PATH = '{path}:/usr/bin:/bin'"
+    );
+    std::fs::write(desk.home().join("traitclaw.toml"), config).unwrap();
+    desk.write("a.py", "def f(): pass");
+    let ran = desk.run(&["tools", "call", "LSP", r#"{"action":"symbols","file_path":"a.py"}"#]);
+    assert_eq!((&*ran.stdout, &*ran.stderr), ("1:5  Function f\n", ""));
+}

@@ -116,11 +116,11 @@ impl Client {
 
         let heard = watch::Sender::new(Heard::default());
         let (main_loop, socket) = MainLoop::new_client(|_| router(heard.clone()));
-        // It ends when the server's output does.
-        tokio::spawn(main_loop.run_buffered(
-            Unblock::with_capacity(1 << 16, output),
-            Unblock::with_capacity(1 << 16, input),
-        ));
+        let (output, input) =
+            (Unblock::with_capacity(1 << 16, output), Unblock::with_capacity(1 << 16, input));
+        let kept = socket.clone();
+        // It ends when the server's output does, and panics if its last socket goes before that.
+        tokio::spawn(async move { (main_loop.run_buffered(output, input).await, kept) });
         let language = server.language.as_deref().unwrap_or(name).into();
         let client = Self {
             name: name.into(),
