@@ -64,7 +64,7 @@ impl Replicas {
         let replica = self.touch(key);
         let mut replica = replica.lock().await;
         replica.catch_up(storage, Some(end)).await?;
-        Ok(replica.run.clone())
+        Ok(replica.run.share())
     }
 
     pub(crate) fn forget(&self, key: &str) {

@@ -12,8 +12,8 @@ use super::cap::cap;
 use crate::text::hide_url_credentials;
 use crate::tool::Effect;
 use crate::{
-    ArgumentError, Content, Decision, Event, Failure, Need, Outcome, Paused, Pending, PreparedCall,
-    RegisteredTool, ToolContext, ToolError, ToolResult, Wait,
+    ArgumentError, Content, Decision, Event, Failure, Gate, Need, Outcome, Paused, Pending,
+    PreparedCall, Refusal, RegisteredTool, ToolContext, ToolError, ToolResult, Wait,
 };
 
 /// How long a tool that watches for cancellation gets to clean up.
@@ -53,7 +53,9 @@ impl Admitted<'_> {
     }
 
     async fn execute(self) -> Outcome {
-        let Self { tool, call, cx, closing } = self;
+        let Self { tool, call, cx, mut closing } = self;
+        // Hooks must see the call that ran, not the one that was edited or rewritten into it.
+        closing.cx = cx.clone();
         let gate = cx.gate();
         if gate.is_cancelled() {
             return Outcome::Done(closing.fail(Failure::NotRun, crate::run::NOT_RUN).await);
@@ -110,7 +112,7 @@ impl Drop for CancelOnDrop<'_> {
 
 /// What is needed to give a call its result, however far it got.
 pub(super) struct Closing {
-    /// The call as the model made it.
+    /// The call as the model made it or, once admitted, as it runs.
     pub(super) cx: ToolContext,
     pub(super) started: Option<Instant>,
     /// The arguments that a person put in the place of the model's.
@@ -168,7 +170,9 @@ impl Closing {
             result.content.push(format!("[The user changed the arguments to {arguments}]").into());
         }
         for hook in gate.all_hooks() {
-            if let Err(refusal) = hook.after_tool(call, &mut result, &gate.values).await {
+            let verdict =
+                Box::pin(within_grace(gate, hook.after_tool(call, &mut result, &gate.values)));
+            if let Err(refusal) = verdict.await {
                 result = ToolResult::failed(
                     call,
                     Failure::Denied,
@@ -184,6 +188,22 @@ impl Closing {
         let elapsed = self.started.map(|started| started.elapsed()).unwrap_or_default();
         gate.emit(|| Event::ToolFinished { result: Box::new(result.clone()), elapsed });
         result
+    }
+}
+
+/// A hook's verdict. One that has none soon after the run is cancelled counts as a refusal.
+pub(super) async fn within_grace(
+    gate: &Gate,
+    verdict: impl Future<Output = Result<(), Refusal>>,
+) -> Result<(), Refusal> {
+    let given_up = async {
+        gate.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        biased;
+        verdict = verdict => verdict,
+        () = given_up => Err("the run stopped before a hook had passed it".into()),
     }
 }
 

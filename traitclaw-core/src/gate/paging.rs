@@ -1,5 +1,7 @@
 //! Reading the part of a result that the cap left out.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use serde::Deserialize;
 
 use crate::text::{head, shorten};
@@ -82,9 +84,12 @@ pub(super) fn keep(whole: &str, cx: &ToolContext) -> Option<String> {
     if !cx.gate().keeps_capped_results {
         return None;
     }
-    let id = format!("{}-{}", cx.invocation().turn, cx.invocation().index);
-    cx.conversation().save(&key(&id), &shorten(whole, MAX_KEPT_BYTES)).ok()?;
-    cx.conversation().save(ANY_KEPT, &true).ok()?;
+    // By content, so that the same result reads the same, is seen to repeat, and is kept once.
+    let id = format!("{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(whole));
+    if !cx.conversation().has(&key(&id)) {
+        cx.conversation().save(&key(&id), &shorten(whole, MAX_KEPT_BYTES)).ok()?;
+        cx.conversation().save(ANY_KEPT, &true).ok()?;
+    }
     Some(format!("; ReadResult with id \"{id}\" has them"))
 }
 

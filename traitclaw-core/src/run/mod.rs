@@ -104,10 +104,17 @@ impl From<ToolPolicy> for CallKind {
 }
 
 /// What belongs to this process alone, and is neither saved nor compared.
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct InProcess {
     conversation: Option<Conversation>,
     unjournaled: Option<Vec<Entry>>,
+}
+
+/// A copy of a run may go on for someone else, who must not get its shells or later approvals.
+impl Clone for InProcess {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl PartialEq for InProcess {
@@ -179,6 +186,13 @@ impl Run {
         self.process
             .conversation
             .get_or_insert_with(|| Conversation::restore(self.id, self.saved.clone()))
+    }
+
+    /// A copy that, unlike a clone, is still the same conversation, with the same live state.
+    pub fn share(&self) -> Self {
+        let mut copy = self.clone();
+        copy.process.conversation.clone_from(&self.process.conversation);
+        copy
     }
 
     /// Takes over the live state, such as shells, of an earlier handle to this conversation.

@@ -1,6 +1,7 @@
 //! One batch of calls, side by side.
 
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
@@ -23,14 +24,22 @@ pub(super) enum Stage<'t> {
 
 #[derive(Default)]
 pub(super) struct InFlight<'t> {
-    pub(super) running: Option<FuturesUnordered<BoxFuture<'t, Stage<'t>>>>,
+    running: Option<FuturesUnordered<BoxFuture<'t, Stage<'t>>>>,
     /// Stages that were reached before the driver could attend to them.
-    pub(super) reached: Vec<Stage<'t>>,
+    reached: Vec<Stage<'t>>,
 }
 
 impl<'t> InFlight<'t> {
     pub(super) fn push(&mut self, call: BoxFuture<'t, Stage<'t>>) {
         self.running.get_or_insert_default().push(call);
+    }
+
+    /// Lets the calls run, and keeps the stages that they reach.
+    pub(super) fn advance(&mut self, cx: &mut Context<'_>) {
+        let Some(running) = &mut self.running else { return };
+        while let Poll::Ready(Some(stage)) = running.poll_next_unpin(cx) {
+            self.reached.push(stage);
+        }
     }
 
     fn len(&self) -> usize {
@@ -91,6 +100,7 @@ impl Driver {
             match stage {
                 Stage::Admitted(index, admitted) => {
                     self.run.call_started(index);
+                    self.commit_beside(&mut in_flight).await?;
                     in_flight
                         .push(Box::pin(async move { Stage::Ended(index, admitted.run().await) }));
                 }
@@ -104,9 +114,22 @@ impl Driver {
                     }
                     self.run.used(self.gate.take_delegated_usage());
                     self.run.call_ended(index, outcome, &self.gate.limits);
+                    self.commit_beside(&mut in_flight).await?;
                 }
             }
-            self.commit().await?;
         }
+    }
+
+    /// Commits while the calls go on: a sub-agent among them may hold what the store waits for.
+    async fn commit_beside(&mut self, in_flight: &mut InFlight<'_>) -> Result<(), Halt> {
+        let mut commit = std::pin::pin!(self.commit());
+        std::future::poll_fn(|cx| {
+            let committed = commit.as_mut().poll(cx);
+            if committed.is_pending() {
+                in_flight.advance(cx);
+            }
+            committed
+        })
+        .await
     }
 }

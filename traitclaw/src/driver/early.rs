@@ -1,9 +1,8 @@
 //! Read-only calls that start while the rest of their reply is still streaming in.
 
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::Context;
 
-use futures_util::StreamExt;
 use traitclaw_core::{Gate, Invocation, Places, ToolCall, ToolSet};
 
 use super::calls::{InFlight, MAX_AT_ONCE, begin};
@@ -35,10 +34,7 @@ impl<'t> EarlyCalls<'t> {
     }
 
     pub(super) fn advance(&mut self, cx: &mut Context<'_>) {
-        let Some(running) = &mut self.in_flight.running else { return };
-        while let Poll::Ready(Some(stage)) = running.poll_next_unpin(cx) {
-            self.in_flight.reached.push(stage);
-        }
+        self.in_flight.advance(cx);
     }
 
     /// Takes the started calls off the front of `batch`, if the whole reply bore them out.

@@ -139,3 +139,26 @@ async fn a_result_can_come_from_outside() {
     let output = agent.resume(error).answer(id, "Green").await.unwrap();
     assert_eq!((result_texts(&output), log.count("+t")), (vec!["Green"], 1));
 }
+
+#[tokio::test]
+async fn copies_of_a_run_share_no_later_approval() {
+    let (log, asked) = (Log::default(), Log::default());
+    let model = ScriptedModel::new()
+        .says("Ready.")
+        .calls("t", "{}")
+        .says("Done.")
+        .calls("t", "{}")
+        .says("Done.");
+    let questions = asked.clone();
+    let approver = move |_: Pending, cx: ToolContext| {
+        questions.push(cx.idempotency_key());
+        async { Decision::ApproveAlways }
+    };
+    let agent = agent_on(&model).tool(log.guarded("t")).approver(approver).build().unwrap();
+    let template = agent.run("Get ready").await.unwrap().run;
+    for tenant in ["Ann here", "Bo here"] {
+        agent.request(tenant).continuing(template.clone()).await.unwrap();
+    }
+    let [first, second] = &asked.lines()[..] else { panic!("each is asked once") };
+    assert_ne!(first, second, "their calls have the same idempotency key");
+}

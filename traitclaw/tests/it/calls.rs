@@ -203,10 +203,16 @@ async fn f17_an_invented_tool_is_answered_with_the_real_names() {
 #[tokio::test]
 async fn f21_a_huge_result_keeps_its_start_and_end_and_can_be_paged() {
     let huge = json!({"say": "line\n", "times": 1_000_000, "end": "FAILED: 2"});
-    let model = ScriptedModel::new()
-        .calls("test", huge)
-        .calls("ReadResult", json!({"id": "0-0", "offset": 4_999_995}))
-        .says("Two.");
+    let model = ScriptedModel::from_fn(|sent| {
+        Ok(match sent.last_text().split_once("bytes left out; ReadResult with id \"") {
+            Some((_, rest)) => call_reply([(
+                "ReadResult",
+                json!({"id": rest.split('"').next(), "offset": 4_999_995}),
+            )]),
+            None => traitclaw::testing::text_reply("Two."),
+        })
+    })
+    .calls("test", huge);
     let agent = agent_on(&model)
         .tool(Log::default().writer("test"))
         .max_result_bytes(2000)
@@ -216,7 +222,6 @@ async fn f21_a_huge_result_keeps_its_start_and_end_and_can_be_paged() {
 
     let [capped, page] = result_texts(&output)[..] else { panic!("two calls") };
     assert!(capped.len() <= 2000 && capped.starts_with("line\n") && capped.ends_with("FAILED: 2"));
-    assert!(capped.contains("bytes left out; ReadResult with id \"0-0\""));
     assert_eq!(page, "line\nFAILED: 2");
     assert_eq!(
         (model.requests()[0].tool_names(), model.requests()[1].tool_names()),

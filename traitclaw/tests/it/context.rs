@@ -131,3 +131,15 @@ async fn f16_no_budget_parts_a_call_from_its_result() {
         assert_eq!((&*sent.instructions, &*sent.last_text()), ("Be kind.", "Newest"));
     }
 }
+
+#[tokio::test]
+async fn a_history_is_not_destroyed_for_instructions_that_leave_no_room() {
+    let model =
+        ScriptedModel::new().calls("t", json!({"times": 500})).calls("t", "{}").says("Done.");
+    let agent = agent_on(&model)
+        .tool(Log::default().writer("t"))
+        .instructions("x".repeat(8000))
+        .context_window(2000);
+    let output = agent.build().unwrap().run(TASK).await.unwrap();
+    assert_eq!(results(output.run.messages())[0].text().len(), 500);
+}

@@ -67,3 +67,18 @@ async fn a_changed_call_still_passes_the_gate() {
     assert!(agent.call_tool("safe", "refuse").await.text().contains("not that"));
     assert_eq!(log.lines(), ["+safe", "-safe"]);
 }
+
+#[tokio::test]
+async fn after_tool_sees_the_call_that_ran() {
+    let seen = Log::default();
+    let log = seen.clone();
+    let agent = agent_on(&ScriptedModel::new())
+        .tool(Log::default().guarded("t"))
+        .approver(|_: Pending, _: ToolContext| async { Decision::Edit(json!({"say": "mine"})) })
+        .after_tool(move |call, _, _| {
+            log.push(&call.arguments);
+            Ok(())
+        });
+    agent.build().unwrap().call_tool("t", json!({"say": "theirs"})).await;
+    assert_eq!(seen.lines(), [r#"{"say":"mine"}"#]);
+}

@@ -109,3 +109,11 @@ async fn until_sends_the_model_back_to_work() {
         agent_on(&stubborn).until(check).max_turns(4).build().unwrap().run("Go").await.unwrap_err();
     assert_eq!(error.stop(), Stop::TurnLimit);
 }
+
+#[tokio::test]
+async fn f19_a_capped_result_is_seen_to_repeat() {
+    let model = ScriptedModel::from_fn(|_| Ok(call_reply([("t", json!({"times": 5000}))])));
+    let agent =
+        agent_on(&model).tool(Log::default().reader("t")).max_result_bytes(500).build().unwrap();
+    assert_eq!(agent.run("Go").await.unwrap_err().stop(), Stop::Repeating);
+}

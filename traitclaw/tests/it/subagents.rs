@@ -1,9 +1,11 @@
 //! Agents as tools.
 
+use std::time::Duration;
+
 use traitclaw::prelude::*;
-use traitclaw::session::MemoryStore;
+use traitclaw::session::{Journal, MemoryStore, SessionInfo, SessionKey, SessionStore, StoreError};
 use traitclaw::testing::ScriptedModel;
-use traitclaw::{AgentBuilder, Run};
+use traitclaw::{AgentBuilder, Entry, Run};
 
 use crate::limits::worker;
 use crate::support::*;
@@ -102,5 +104,61 @@ async fn a_budget_is_shared_with_sub_agents() {
     assert_eq!(
         (error.stop(), error.run().usage().total_tokens(), log.count("+t")),
         (Stop::TokenLimit, 60, 3)
+    );
+}
+
+/// A store with one connection, which a write holds for a while.
+#[derive(Clone, Default)]
+struct OneConnection(MemoryStore, std::sync::Arc<tokio::sync::Mutex<()>>);
+
+struct SlowJournal(Box<dyn Journal>, OneConnection);
+
+#[async_trait]
+impl Journal for SlowJournal {
+    async fn append(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
+        let _connection = self.1.1.lock().await;
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        self.0.append(entries).await
+    }
+}
+
+#[async_trait]
+impl SessionStore for OneConnection {
+    async fn open(
+        &self,
+        key: &SessionKey,
+        create: bool,
+    ) -> Result<(Vec<Entry>, Box<dyn Journal>), StoreError> {
+        let (entries, journal) = self.0.open(key, create).await?;
+        Ok((entries, Box::new(SlowJournal(journal, self.clone()))))
+    }
+
+    async fn read(&self, key: &SessionKey) -> Result<Vec<Entry>, StoreError> {
+        self.0.read(key).await
+    }
+
+    async fn list(&self, owner: Option<&str>) -> Result<Vec<SessionInfo>, StoreError> {
+        self.0.list(owner).await
+    }
+
+    async fn delete(&self, key: &SessionKey) -> Result<(), StoreError> {
+        self.0.delete(key).await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_parents_commit_does_not_wait_for_ever_on_its_sub_agents() {
+    let child = |calls| agent_on(&worker(calls)).tool(Log::default().writer("t")).build().unwrap();
+    let model = ScriptedModel::new()
+        .calls_all(["quick", "slow"].map(|name| (name, json!({"prompt": "Go"}))))
+        .says("Done.");
+    let agent = agent_on(&model)
+        .tool(child(0).as_tool("quick", "Delegates.").concurrent())
+        .tool(child(5).as_tool("slow", "Delegates.").concurrent())
+        .store(OneConnection::default());
+    let run = agent.build().unwrap().request("Go").session("s").run();
+    assert_eq!(
+        tokio::time::timeout(Duration::from_secs(60), run).await.unwrap().unwrap().content,
+        "Done."
     );
 }

@@ -38,9 +38,11 @@ impl Gauge {
         instructions: usize,
         tools: &ToolSet,
     ) -> bool {
-        let Some(window) = self.window else { return false };
+        if self.window.is_none() {
+            return false;
+        }
         self.measure(messages, instructions, tools);
-        self.tokens() > window / 5 * 4
+        self.message_bytes > self.room()
     }
 
     /// Takes the provider's word that this request is more than it can hold.
@@ -93,7 +95,9 @@ impl Gauge {
 
     /// How many bytes of messages make the gauge full.
     pub(super) fn room(&self) -> usize {
-        (self.window_bytes() / 5 * 4).saturating_sub(self.bytes() - self.message_bytes)
+        let (window, fixed) = (self.window_bytes(), self.bytes() - self.message_bytes);
+        // Where the tools take most of the window, history and reply share what is left.
+        (window / 5 * 4).saturating_sub(fixed).max(window.saturating_sub(fixed) / 2)
     }
 
     fn bytes(&self) -> usize {

@@ -16,11 +16,18 @@ use crate::error::Halt;
 
 const CLEARED: &str = "[This old result was cleared to make room.]";
 
+/// With less, nothing of the history could be kept, so it is left whole for the provider to judge.
+const MIN_ROOM_BYTES: usize = 1_000;
+
 impl Driver {
     /// Clears old results, then summarizes old turns, then shortens the newest results, until the
     /// history takes about half its room. Says whether anything was gained.
     pub(super) async fn make_room(&mut self) -> Result<bool, Halt> {
         let (tokens_before, room) = (self.gauge.tokens(), self.gauge.room());
+        if room < MIN_ROOM_BYTES {
+            tracing::warn!("the tools and instructions alone all but fill the context window");
+            return Ok(false);
+        }
         let recent = self.recent_start(room / 3);
 
         let old = self.results(0).take_while(|(at, _)| *at < recent);
