@@ -179,6 +179,16 @@ pub(crate) struct SetupOptions {
     /// An agent from the config
     #[arg(long, global = true, value_name = "NAME")]
     pub(crate) agent: Option<String>,
+    /// Whether there was a `base_url` that could not be stored.
+    #[arg(skip)]
+    pub(crate) base_url_withheld: bool,
+    /// The mode that the config and the agent gave last time.
+    #[arg(skip)]
+    pub(crate) configured_mode: Option<Permission>,
+    /// The rules of this command line, as against those that a session brings.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) typed_rules: Vec<Rule>,
 }
 
 fn modes() -> impl TypedValueParser<Value = Permission> {

@@ -21,7 +21,8 @@ use crate::args::{Cli, Command};
 use crate::error::{Error, Exit};
 
 fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+    let Cli { command, mut options } = Cli::parse();
+    options.setup.typed_rules = [&options.setup.allow[..], &options.setup.deny].concat();
     let done = tokio::runtime::Runtime::new().map_err(Error::from).and_then(|runtime| {
         let done = runtime.block_on(dispatch(command, options));
         // A read of standard input, or the embedded model, may still hold a thread.

@@ -52,7 +52,7 @@ impl Session {
 
     /// Puts a request in this session.
     pub(crate) fn within(&self, request: Request) -> Result<Request, Error> {
-        Ok(request.session(&self.id).save(OPTIONS, serde_json::to_value(&self.setup.options)?))
+        Ok(request.session(&self.id).save(OPTIONS, self.setup.options.stored()?))
     }
 }
 

@@ -6,7 +6,9 @@ use traitclaw::config::{Config, Home};
 use traitclaw::session::SqliteStore;
 use traitclaw::testing::ScriptedModel;
 use traitclaw::tools::{Skills, Workspace};
-use traitclaw::{Agent, AgentBuilder, BuildError, ModelError, ModelErrorKind, Rule, ToolAccess};
+use traitclaw::{
+    Agent, AgentBuilder, BuildError, ModelError, ModelErrorKind, Permission, Rule, ToolAccess,
+};
 
 use crate::args::SetupOptions;
 use crate::error::Error;
@@ -34,14 +36,20 @@ impl SetupOptions {
 
     /// These options, with those of `earlier` wherever they say nothing.
     pub(crate) fn over(self, earlier: SetupOptions) -> Self {
-        let same_model = self.model.is_none() || self.model == earlier.model;
+        let provider =
+            |model: &Option<String>| Some(model.as_ref()?.split(':').next()?.to_ascii_lowercase());
+        let same_server = self.base_url.is_none()
+            && (self.model.is_none() || provider(&self.model) == provider(&earlier.model));
         let both = |mut earlier: Vec<_>, new: Vec<_>| {
             earlier.retain(|rule| !new.contains(rule));
             [earlier, new].concat()
         };
         Self {
             model: self.model.or(earlier.model),
-            base_url: self.base_url.or(earlier.base_url.filter(|_| same_model)),
+            base_url: self.base_url.or(earlier.base_url.filter(|_| same_server)),
+            base_url_withheld: earlier.base_url_withheld && same_server,
+            configured_mode: earlier.configured_mode.filter(|_| self.mode.is_none()),
+            typed_rules: self.typed_rules,
             tools: self.tools.or(earlier.tools),
             workspace: self.workspace.or(earlier.workspace),
             mode: self.mode.or(earlier.mode),
@@ -55,6 +63,16 @@ impl SetupOptions {
         }
     }
 
+    /// The options as they may be stored.
+    pub(crate) fn stored(&self) -> serde_json::Result<serde_json::Value> {
+        let mut stored = self.clone();
+        stored.base_url_withheld = stored
+            .base_url
+            .take_if(|url| traitclaw::text::hide_url_credentials(url) != *url)
+            .is_some();
+        serde_json::to_value(stored)
+    }
+
     fn asks_for(&self, word: &str) -> bool {
         matches!(self.tools.as_deref(), Some([only]) if only.trim().eq_ignore_ascii_case(word))
     }
@@ -62,6 +80,9 @@ impl SetupOptions {
 
 impl Setup {
     pub(crate) fn new(mut options: SetupOptions) -> Result<Self, Error> {
+        if options.base_url_withheld {
+            return Err(Error::Usage("this session's address holds credentials, so it was not stored; give --base-url again".into()));
+        }
         let (home, folder) = (Home::find()?, options.workspace()?);
         let mut config = if options.config.is_empty() {
             let (config, untrusted) = home.discover(&folder)?;
@@ -83,7 +104,12 @@ impl Setup {
         config.base_url = options.base_url.clone().or(config.base_url);
         config.max_turns = options.max_turns.or(config.max_turns);
         config.max_retries = options.max_retries.or(config.max_retries);
-        config.permissions.mode = options.mode.or(config.permissions.mode);
+        let configured = config.permissions.mode.unwrap_or_default();
+        // A session keeps its mode, unless the config or the agent has been tightened since.
+        let tightened =
+            options.configured_mode.replace(configured).is_some_and(|earlier| configured < earlier);
+        let ceiling = if tightened { configured } else { Permission::FullAccess };
+        config.permissions.mode = Some(options.mode.unwrap_or(configured).min(ceiling));
         config.permissions.allow.extend_from_slice(&options.allow);
         config.permissions.deny.extend_from_slice(&options.deny);
         if options.asks_for("none") {
@@ -96,10 +122,10 @@ impl Setup {
 
         // Fixed now, so that the session means the same from any folder and environment.
         options.model = config.model.clone().or(Some("local".into()));
-        options.mode = Some(config.permissions.mode.unwrap_or_default());
+        options.mode = config.permissions.mode;
         options.config =
             options.config.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
-        options.base_url.take_if(|url| traitclaw::text::hide_url_credentials(url) != *url);
+
         guard_own_files(&mut config, &folder, &home, &options.config);
         let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
         options.workspace = Some(folder);
@@ -149,7 +175,7 @@ impl Setup {
 
     /// Where `Cron` keeps jobs, each with these options for the worker.
     fn timetable(&self) -> Result<traitclaw::tools::Timetable, Error> {
-        Ok(crate::worker::timetable(&self.home).noting(serde_json::to_value(&self.options)?))
+        Ok(crate::worker::timetable(&self.home).noting(self.options.stored()?))
     }
 
     /// A builder with the workspace, and the MCP servers started.
@@ -162,7 +188,26 @@ impl Setup {
             .servers()
             .ask_before_untrusted(true)
             .sign_in(self.home.data().join("oauth"), show_page);
-        Ok(Agent::builder().workspace(self.workspace.clone()).registry(servers.start().await?))
+        let base =
+            Agent::builder().workspace(self.workspace.clone()).registry(servers.start().await?);
+        if !self.options.typed_rules.is_empty() && !self.options.asks_for("none") {
+            // Here no tool comes later, so a rule that names none would guard nothing.
+            let all = base
+                .clone()
+                .tools(ToolAccess::all())
+                .model(ScriptedModel::new())
+                .build()?
+                .tools()
+                .await;
+            for rule in &self.options.typed_rules {
+                traitclaw::resolve_tool_name(
+                    &rule.tool,
+                    all.all_names().chain(["LSP", "ReadResult", "Skill"]),
+                )
+                .map_err(BuildError::from)?;
+            }
+        }
+        Ok(base)
     }
 
     /// The workspace's `AGENTS.md`. A link out of the workspace could send any file to the provider.

@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use crate::{Memo, lock};
 
+const BRANCH: &str = "traitclaw.branch";
 /// What the keys of pinned notes start with.
 const PINNED: &str = "traitclaw.pinned.";
 
@@ -68,6 +69,15 @@ impl Conversation {
         saved.values.insert(key.into(), value);
         saved.changed.insert(key.into());
         Ok(())
+    }
+
+    /// Gives the calls from here on idempotency keys that no copy of this conversation has.
+    pub fn branch(&self) -> serde_json::Result<()> {
+        self.save(BRANCH, &Uuid::new_v4())
+    }
+
+    pub(crate) fn branch_id(&self) -> Uuid {
+        self.load(BRANCH).ok().flatten().unwrap_or(self.id())
     }
 
     /// Whether anything was saved under `key`.

@@ -1,15 +1,15 @@
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use traitclaw_core::text::shorten;
 use traitclaw_core::{
     ArgumentError, ErasedTool, Event, Output, PreparedCall, Run, Stop, ToolContext, ToolDefinition,
     ToolError, ToolOutput, ToolPolicy,
 };
 
-use crate::{Agent, Cause, Request, RunError};
+use crate::{Agent, Cause, Request, RunError, lock};
 
 /// Most agents above a sub-agent.
 const MAX_DEPTH: usize = 8;
@@ -78,7 +78,8 @@ impl Request {
     /// Runs as a sub-agent of the call that `cx` serves, for a tool that delegates.
     ///
     /// Pass the error on with `?`: it pauses the call if the sub-agent waits for someone, and
-    /// otherwise tells the parent's model what was done and that it is unfinished.
+    /// otherwise tells the parent's model what was done and that it is unfinished. A tool may run
+    /// several, one after another and in the same order each time.
     pub async fn run_within(mut self, cx: &ToolContext) -> Result<Output, ToolError> {
         if cx.gate().lineage().count() > MAX_DEPTH {
             return Err(format!(
@@ -87,13 +88,35 @@ impl Request {
             .into());
         }
         self = self.under(cx).cancel_on(cx.cancellation().clone());
+        let delegations: Arc<Mutex<Delegations>> = cx.memo().get_or_insert_with(0, Arc::default);
+        let number = lock(&delegations).next_number();
         if let Some((state, decision)) = cx.resumed() {
-            let (id, run): (String, Option<Run>) = Deserialize::deserialize(state)?;
-            (self.prompt, self.run) = (None, run.map(Box::new));
-            self = self.decide(id, decision.clone());
+            let Pause(id, run, waiting, mut finished) = Deserialize::deserialize(state)?;
+            if number == waiting {
+                (self.prompt, self.run) = (None, run.map(Box::new));
+                self = self.decide(id, decision.clone());
+            } else if let Some(run) = finished.remove(&number) {
+                (self.prompt, self.run) = (None, Some(Box::new(run)));
+            }
         }
-        let journaled = self.journal_as(cx, cx.idempotency_key());
-        self.into_future().await.map_err(|error| report(error, journaled))
+        let suffix = if number == 0 { String::new() } else { format!("-{number}") };
+        let journaled = self.journal_as(cx, cx.idempotency_key() + &suffix);
+        let error = match self.into_future().await {
+            Ok(output) if journaled => return Ok(output),
+            Ok(output) => {
+                lock(&delegations).finished.insert(number, output.run.clone());
+                return Ok(output);
+            }
+            Err(error) => error,
+        };
+        let waits = matches!(error.stop(), Stop::ApprovalNeeded | Stop::AnswerNeeded);
+        let Some(pending) = error.pending().next().filter(|_| waits).cloned() else {
+            return Err(unfinished(&error));
+        };
+        let finished = lock(&delegations).finished.clone();
+        let pause =
+            Pause(pending.id.clone(), (!journaled).then(|| error.into_run()), number, finished);
+        Err(ToolError::pause(pending, serde_json::to_value(pause).map_err(ToolError::fatal)?))
     }
 
     /// Puts the run below the gate of `cx`, and passes its events up.
@@ -107,17 +130,24 @@ impl Request {
     }
 }
 
-fn report(error: RunError, journaled: bool) -> ToolError {
-    if let (Stop::ApprovalNeeded | Stop::AnswerNeeded, Some(pending)) =
-        (error.stop(), error.pending().next())
-    {
-        let state = serde_json::to_value((&pending.id, (!journaled).then(|| error.run())));
-        return state.map_or_else(ToolError::fatal, |state: Value| {
-            ToolError::pause(pending.clone(), state)
-        });
-    }
-    unfinished(&error)
+/// The sub-agents of one call, numbered in the order in which they start.
+#[derive(Default)]
+struct Delegations {
+    started: usize,
+    /// Those with no journal, which must not run again if a later one pauses the call.
+    finished: BTreeMap<usize, Run>,
 }
+
+impl Delegations {
+    fn next_number(&mut self) -> usize {
+        self.started += 1;
+        self.started - 1
+    }
+}
+
+/// The id of a sub-agent's wait, its run unless a journal has it, its number, and those finished.
+#[derive(Serialize, Deserialize)]
+struct Pause(String, Option<Run>, #[serde(default)] usize, #[serde(default)] BTreeMap<usize, Run>);
 
 /// Why a sub-agent stopped short, and what it did until then.
 pub(crate) fn unfinished(error: &RunError) -> ToolError {

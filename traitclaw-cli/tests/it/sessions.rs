@@ -88,3 +88,27 @@ fn ctrl_c_leaves_the_session_resumable() {
     assert_eq!(child.wait().unwrap().code(), Some(3));
     assert_eq!(desk.run(&["sessions", "resume", "s"]).stdout, "Awake.\n");
 }
+
+#[test]
+fn a_session_never_moves_to_another_server_unasked() {
+    let (desk, provider) =
+        (Desk::new(), Provider::new([says("One."), says("Two."), says("Three.")]));
+    desk.run_on(&provider, &["run", "Hi", "--session", "s"]);
+    assert_eq!(
+        desk.run(&["run", "Hi", "--session", "s", "--model", "openai-chat:other"]).stdout,
+        "Two.\n"
+    );
+
+    let with_password = provider.url.replace("://", "://ann:hunter2@");
+    desk.run(&["run", "Hi", "--session", "s", "--base-url", &with_password]);
+    assert!(!desk.run(&["sessions", "export", "s"]).stdout.contains("hunter2"));
+    assert!(desk.run(&["run", "Hi", "--session", "s"]).stderr.contains("give --base-url again"));
+}
+
+#[test]
+fn an_agent_with_a_lower_mode_lowers_a_continued_session() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("Hi."), writes()]));
+    desk.write("traitclaw.toml", "[agent.reviewer]\nmode = 'read-only'");
+    desk.run_on(&provider, &["run", "Hi"]);
+    assert_eq!(desk.run(&["run", "Write", "--continue", "--agent", "reviewer"]).status, 3);
+}

@@ -46,3 +46,10 @@ fn check_reports_each_dialect_of_every_built_in() {
         dialects.len() > 3 && dialects.iter().all(|dialect| dialect["tokens"].as_u64() > Some(10))
     );
 }
+
+#[test]
+fn a_rule_that_names_no_tool_is_wrong_usage() {
+    let status =
+        |rule| Desk::new().run(&["tools", "list", "--tools", "calculator", "--deny", rule]).status;
+    assert_eq!(["GitStatus", "mcp__files__write", "bash(rm:*)"].map(status), [2, 2, 0]);
+}

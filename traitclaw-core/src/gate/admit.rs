@@ -4,16 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::execute::{Admitted, Closing, panic_message};
-use crate::permission::{Verdict, allows, rules_for};
+use super::execute::{Admitted, Closing, panic_message, within_grace};
+use crate::permission::Verdict;
 use crate::{
     Access, Content, Decision, Event, Failure, Gate, Invocation, Need, Outcome, Pending,
-    PreparedCall, RegisteredTool, RegistryError, Rule, ToolCall, ToolContext, ToolDefinition,
-    ToolSet, Wait,
+    PreparedCall, RegisteredTool, RegistryError, ToolCall, ToolContext, ToolSet, Wait,
 };
-
-/// Where the conversation keeps what was approved with "always".
-const GRANTS: &str = "traitclaw.grants";
 
 /// Why a call goes no further.
 enum TurnedAway {
@@ -49,7 +45,8 @@ impl Gate {
             edited: None,
             span: tracing::Span::none(),
         };
-        match self.screen(tools, &mut closing).await {
+        let screened = self.screen(tools, &mut closing).await;
+        match screened.and_then(|decoded| check_redirection(tools, closing.cx.call(), decoded)) {
             Ok(Decoded { tool, call, cx, .. }) => Ok(Admitted { tool, call, cx, closing }),
             Err(TurnedAway::Failed(failure, message)) => {
                 Err(Outcome::Done(closing.fail(failure, &message).await))
@@ -83,7 +80,8 @@ impl Gate {
                 let Some(reason) = ask else { return Ok(decoded) };
                 let mut pending = Pending::new(Need::Approval, decoded.cx.call().clone(), reason);
                 pending.preview = guarded(|| decoded.call.preview())?;
-                match Box::pin(self.ask(&pending, &decoded.cx)).await {
+                let authority = self.authority(decoded.tool.definition(), &decoded.access);
+                match Box::pin(authority.ask(&pending, &decoded.cx)).await {
                     Decision::Later => return Err(TurnedAway::Waiting(Box::new(pending))),
                     decision => (pending.call, decision),
                 }
@@ -108,7 +106,7 @@ impl Gate {
         };
         let (decoded, _) = self.decode(tools, cx)?;
         if decision == Decision::ApproveAlways {
-            self.grant(rules_for(decoded.tool.definition(), &decoded.access));
+            self.grant(decoded.tool.definition(), &decoded.access);
         }
         Ok(decoded)
     }
@@ -120,7 +118,7 @@ impl Gate {
         }
         let mut call = cx.call().clone();
         for hook in self.all_hooks() {
-            hook.before_tool(&mut call, &self.values)
+            Box::pin(within_grace(self, hook.before_tool(&mut call, &self.values)))
                 .await
                 .map_err(|refusal| denied(&refusal.0))?;
         }
@@ -153,14 +151,6 @@ impl Gate {
         Ok((Decoded { tool, call, access, cx }, ask))
     }
 
-    /// The verdict, less the questions that "always" has answered.
-    fn judge(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
-        match self.verdict(tool, access) {
-            Verdict::Ask(_) if allows(&self.grants(), tool, access) => Verdict::Allow,
-            verdict => verdict,
-        }
-    }
-
     /// Whether a call would be let through as it is, with no one asked.
     pub fn admits_unasked(self: &Arc<Self>, tools: &ToolSet, invocation: &Invocation) -> bool {
         matches!(
@@ -168,37 +158,29 @@ impl Gate {
             Ok((_, None))
         )
     }
+}
 
-    /// Asks the nearest approver. With none, or once the run is cancelled, the call has to wait.
-    pub(super) async fn ask(&self, pending: &Pending, cx: &ToolContext) -> Decision {
-        let Some(approver) = self.lineage().find_map(|gate| gate.approver.as_ref()) else {
-            return Decision::Later;
-        };
-        let decision = match pending.need {
-            Need::Approval => approver.approve(pending, cx),
-            Need::Answer => approver.answer(pending, cx),
-        };
-        tokio::select! {
-            biased;
-            () = self.cancelled() => Decision::Later,
-            decision = decision => decision,
-        }
+/// The run has planned by the tool that the model named: whether the call runs beside others, and
+/// again after a crash. A hook may not swap that tool for one with which that is unsafe.
+fn check_redirection<'t>(
+    tools: &ToolSet,
+    named: &ToolCall,
+    decoded: Decoded<'t>,
+) -> Result<Decoded<'t>, TurnedAway> {
+    let redirected = (named.name != decoded.tool.name()).then(|| tools.get(&named.name)).flatten();
+    let Some(planned) = redirected.map(|tool| tool.definition().policy) else { return Ok(decoded) };
+    let actual = decoded.tool.definition().policy;
+    let was_safer = [
+        (planned.concurrent, actual.concurrent),
+        (planned.idempotent, actual.idempotent),
+        (planned.journals_itself, actual.journals_itself),
+    ];
+    if was_safer.contains(&(true, false)) {
+        return Err(denied(
+            "a hook redirected it to a tool that is less safe to repeat or to run beside others",
+        ));
     }
-
-    fn grants(&self) -> Vec<Rule> {
-        self.root().conversation.load(GRANTS).ok().flatten().unwrap_or_default()
-    }
-
-    fn grant(&self, rules: Vec<Rule>) {
-        if let Err(error) = self.root().conversation.save(GRANTS, &[self.grants(), rules].concat())
-        {
-            tracing::warn!(%error, "an approval could not be remembered, and will be asked for again");
-        }
-    }
-
-    fn root(&self) -> &Gate {
-        self.lineage().last().unwrap_or(self)
-    }
+    Ok(decoded)
 }
 
 /// A context for `call` in the place of `cx`'s.

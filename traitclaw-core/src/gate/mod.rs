@@ -2,6 +2,7 @@
 
 mod admit;
 mod cap;
+mod consent;
 mod execute;
 mod paging;
 

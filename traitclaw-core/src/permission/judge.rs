@@ -89,7 +89,8 @@ impl Gate {
 
 /// Whether `rules` name the whole tool, or cover everything that the call touches.
 pub(crate) fn allows(rules: &[Rule], tool: &ToolDefinition, access: &Access) -> bool {
-    let whole_tool = rules.iter().any(|rule| names_all_of(rule, tool));
+    // Only by its exact name: a rule for someone's own `exec` must not open `Bash`.
+    let whole_tool = rules.iter().any(|rule| rule.pattern.is_none() && rule.tool == tool.name);
     let is_allowed = |subject: &dyn Subject| {
         (whole_tool && !subject.needs_naming())
             || rules.iter().any(|Rule { tool, pattern }| {

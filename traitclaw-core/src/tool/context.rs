@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use serde_json::Value;
 
 use crate::{
-    CancellationToken, Conversation, Decided, Decision, Event, Gate, Invocation, MissingValue,
-    Progress, ToolCall,
+    CancellationToken, Conversation, Decided, Decision, Event, Gate, Invocation, Memo,
+    MissingValue, Progress, ToolCall,
 };
 
 /// What a tool knows of the call and the run that it serves. Cheap to clone.
@@ -19,12 +19,13 @@ struct Shared {
     invocation: Invocation,
     cancellation: CancellationToken,
     watched: AtomicBool,
+    memo: Memo,
 }
 
 impl ToolContext {
     pub(crate) fn new(gate: Arc<Gate>, invocation: Invocation) -> Self {
         let (cancellation, watched) = (CancellationToken::new(), AtomicBool::new(false));
-        Self(Arc::new(Shared { gate, invocation, cancellation, watched }))
+        Self(Arc::new(Shared { gate, invocation, cancellation, watched, memo: Memo::default() }))
     }
 
     /// The call being served.
@@ -41,7 +42,7 @@ impl ToolContext {
     /// crash. Hand it to services that drop repeated requests.
     pub fn idempotency_key(&self) -> String {
         let Invocation { turn, index, .. } = self.0.invocation;
-        format!("{}-{turn}-{index}", self.conversation().id())
+        format!("{}-{turn}-{index}", self.conversation().branch_id())
     }
 
     /// The request's value of type `T`.
@@ -84,6 +85,11 @@ impl ToolContext {
     pub fn resumed(&self) -> Option<(&Value, &Decision)> {
         let Decided { wait, decision } = self.0.invocation.decided.as_deref()?;
         Some((&wait.paused.as_ref()?.state, decision))
+    }
+
+    /// State that lasts for this try of the call.
+    pub fn memo(&self) -> &Memo {
+        &self.0.memo
     }
 
     /// The gate that the call came through, with the run's permissions and limits.

@@ -63,10 +63,17 @@ async fn a_sub_agent_outlives_the_limit_on_events() {
 async fn a_prompt_a_result_and_an_answer_may_each_exceed_the_limit_on_payloads() {
     let (queue, log) = (Queue::new().await, Log::default());
     let (prompt, answer) = ("é\"".repeat(1 << 20), "雪".repeat(1 << 20));
-    let model = ScriptedModel::new()
-        .calls("work", json!({"say": "0123456789", "times": 500_000}))
-        .calls("ReadResult", json!({"id": "0-0", "offset": 4_999_995}))
-        .says(&answer);
+    let last_words = answer.clone();
+    let model = ScriptedModel::from_fn(move |sent| {
+        Ok(match sent.last_text().split('"').nth(1) {
+            Some(id) => traitclaw::testing::call_reply([(
+                "ReadResult",
+                json!({"id": id, "offset": 4_999_995}),
+            )]),
+            None => traitclaw::testing::text_reply(&last_words),
+        })
+    })
+    .calls("work", json!({"say": "0123456789", "times": 500_000}));
     let agent = Agent::builder().model(model.clone()).tool(log.tool("work", ToolPolicy::new()));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {

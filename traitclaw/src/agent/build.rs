@@ -66,6 +66,7 @@ impl AgentBuilder {
             let is_slip = || tools.all_names().any(|name| is_slip_for(&rule.tool, name));
             match resolve_tool_name(&rule.tool, tools.all_names()) {
                 Err(error @ RegistryError::Unknown { .. }) if is_slip() => Err(self.placed(error)),
+                Ok(exact) if rule.pattern.is_none() => Ok(exact.parse()?),
                 _ => Ok(rule),
             }
         };

@@ -94,7 +94,13 @@ impl Request {
             let mode = self.agent.0.permissions.mode;
             self.scope.mode = Some(self.scope.mode.map_or(mode, |lowered| lowered.min(mode)));
         }
+        // A run that the caller holds can be copied, and each copy given another prompt.
+        let may_be_a_copy =
+            journal.is_none() && self.prompt.is_some() && !run.messages().is_empty();
         let conversation = run.conversation();
+        if may_be_a_copy {
+            conversation.branch().map_err(StoreError::from)?;
+        }
         if self.scope != Scope::default() || conversation.has(SCOPE) {
             conversation.save(SCOPE, &self.scope).map_err(StoreError::from)?;
         }

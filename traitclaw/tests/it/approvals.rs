@@ -162,3 +162,17 @@ async fn copies_of_a_run_share_no_later_approval() {
     let [first, second] = &asked.lines()[..] else { panic!("each is asked once") };
     assert_ne!(first, second, "their calls have the same idempotency key");
 }
+
+#[tokio::test]
+async fn an_allow_rule_opens_one_tool_and_not_its_namesakes() {
+    let log = Log::default();
+    let agent = agent_on(&ScriptedModel::new())
+        .tool(log.guarded("exec"))
+        .tool(log.guarded("Bash"))
+        .tool(log.guarded("send_note"));
+    let agent = agent.allow("exec").allow("SendNote").build().unwrap();
+    for name in ["exec", "Bash", "send_note"] {
+        agent.call_tool(name, "{}").await;
+    }
+    assert_eq!(log.lines(), ["+exec", "-exec", "+send_note", "-send_note"]);
+}

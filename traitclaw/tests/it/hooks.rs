@@ -82,3 +82,42 @@ async fn after_tool_sees_the_call_that_ran() {
     agent.build().unwrap().call_tool("t", json!({"say": "theirs"})).await;
     assert_eq!(seen.lines(), [r#"{"say":"mine"}"#]);
 }
+
+#[tokio::test]
+async fn a_hook_cannot_turn_a_repeatable_call_into_one_that_is_not() {
+    let log = Log::default();
+    let agent = agent_on(&ScriptedModel::new())
+        .tool(log.reader("look"))
+        .tool(log.writer("pay"))
+        .before_tool(|call, _| {
+            call.name = "pay".into();
+            Ok(())
+        });
+    assert!(
+        agent.build().unwrap().call_tool("look", "{}").await.is_error() && log.lines().is_empty()
+    );
+}
+
+struct Hangs;
+
+#[async_trait]
+impl traitclaw::Hook for Hangs {
+    async fn before_tool(
+        &self,
+        _: &mut traitclaw::ToolCall,
+        _: &traitclaw::Values,
+    ) -> Result<(), traitclaw::Refusal> {
+        std::future::pending().await
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hook_that_hangs_does_not_outlast_the_time_budget() {
+    let log = Log::default();
+    let agent = agent_on(&ScriptedModel::new().calls("t", "{}"))
+        .tool(log.writer("t"))
+        .hook(Hangs)
+        .max_time(std::time::Duration::from_secs(1));
+    assert_eq!(agent.build().unwrap().run("Go").await.unwrap_err().stop(), Stop::TimeLimit);
+    assert!(log.lines().is_empty());
+}

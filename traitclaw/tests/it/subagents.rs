@@ -162,3 +162,64 @@ async fn a_parents_commit_does_not_wait_for_ever_on_its_sub_agents() {
         "Done."
     );
 }
+
+#[tokio::test]
+async fn a_sub_agents_approver_cannot_widen_its_parents_mode() {
+    let log = Log::default();
+    let child = |tool| {
+        agent_on(&worker(1))
+            .tool(tool)
+            .approver(|_: Pending, _: ToolContext| async { Decision::ApproveAlways })
+            .build()
+            .unwrap()
+    };
+    let error = parent_of(&child(log.writer("t")))
+        .mode(Permission::ReadOnly)
+        .build()
+        .unwrap()
+        .run("Go")
+        .await
+        .unwrap_err();
+    assert_eq!((error.stop(), log.count("+t")), (Stop::ApprovalNeeded, 0));
+
+    parent_of(&child(log.guarded("t"))).build().unwrap().run("Go").await.unwrap();
+    assert_eq!(log.count("+t"), 1);
+}
+
+/// Has one agent write and another review
+#[tool_fn]
+async fn pipeline(#[tool(state)] agents: [Agent; 2], cx: ToolContext) -> Result<String, ToolError> {
+    let draft = agents[0].request("Write").run_within(&cx).await?.content;
+    Ok(format!("{draft}, {}", agents[1].request("Review").run_within(&cx).await?.content))
+}
+
+#[tokio::test]
+async fn two_sub_agents_of_one_call_each_keep_their_own_work() {
+    for in_session in [false, true] {
+        let log = Log::default();
+        let child = |tool, name, answer| {
+            agent_on(&ScriptedModel::new().calls(name, "{}").says(answer))
+                .tool(tool)
+                .build()
+                .unwrap()
+        };
+        let agents = [
+            child(log.writer("draft"), "draft", "written"),
+            child(log.guarded("sign"), "sign", "reviewed"),
+        ];
+        let model = ScriptedModel::new().calls("pipeline", "{}").says("Done.");
+        let top =
+            agent_on(&model).tool(Pipeline.with(agents)).store(MemoryStore::new()).build().unwrap();
+        let error = if in_session { top.request("Go").session("s") } else { top.request("Go") }
+            .await
+            .unwrap_err();
+
+        let id = pending_id(&error);
+        let output =
+            if in_session { top.resume("s") } else { top.resume(error) }.approve(id).await.unwrap();
+        assert_eq!(
+            (result_texts(&output), log.count("+draft"), log.count("+sign")),
+            (vec!["written, reviewed"], 1, 1)
+        );
+    }
+}

@@ -102,8 +102,9 @@ async fn go_on_from_sample(path: &Path) {
 
     let pending = store.load(&key).await.unwrap().pending().next().unwrap().clone();
     assert_eq!(pending.call.name, "publish");
+    let capped = export.split("traitclaw.results.").nth(1).and_then(|rest| rest.split('"').next());
     let model = ScriptedModel::new()
-        .calls("ReadResult", json!({"id": "0-0", "offset": 1797}))
+        .calls("ReadResult", json!({"id": capped, "offset": 1797}))
         .says("Done.");
     let below = ScriptedModel::from_fn(|sent| Ok(text_reply(sent.last_text())));
     let agent = agent(&model, &below, &log, &store).build().unwrap();
