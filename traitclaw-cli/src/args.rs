@@ -173,7 +173,7 @@ pub(crate) struct SetupOptions {
     /// Ask the provider for whole replies
     #[arg(long, global = true)]
     pub(crate) no_stream: bool,
-    /// A config file that you trust, in place of the workspace's: .toml, .toon or mcpServers .json
+    /// A config file that you trust, laid over the others: .toml, .toon or mcpServers .json
     #[arg(long, global = true, value_name = "FILE")]
     pub(crate) config: Vec<PathBuf>,
     /// An agent from the config

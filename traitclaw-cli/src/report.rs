@@ -37,7 +37,11 @@ impl Ending {
     /// Says on standard error why the run stopped, and how to go on.
     pub(crate) fn explain(&self, session: &str) {
         let Some(error) = &self.error else { return };
-        terminal::error(error);
+        if self.stop.is_failure() {
+            terminal::error(error)
+        } else {
+            terminal::note(&format!("Stopped: {error}"))
+        }
         let mut pending = self.output.run.pending().peekable();
         if pending.peek().is_none() && self.stop != Stop::Failed {
             terminal::note(&format!("To go on: traitclaw sessions resume {}", quoted(session)));

@@ -84,15 +84,24 @@ impl Setup {
             return Err(Error::Usage("this session's address holds credentials, so it was not stored; give --base-url again".into()));
         }
         let (home, folder) = (Home::find()?, options.workspace()?);
-        let mut config = if options.config.is_empty() {
+        let is_the_projects = |file: &PathBuf| {
+            let is_in_workspace = std::path::absolute(file)
+                .ok()
+                .and_then(|file| file.parent()?.canonicalize().ok())
+                .as_ref()
+                == Some(&folder);
+            is_in_workspace && file.file_stem().is_some_and(|stem| stem == "traitclaw")
+        };
+        let mut config = if options.config.iter().any(is_the_projects) {
+            home.user_config()?
+        } else {
             let (config, untrusted) = home.discover(&folder)?;
             untrusted.inspect(|untrusted| terminal::warn(&untrusted.to_string()));
             config
-        } else {
-            options.config.iter().try_fold(home.user_config()?, |lower, path| {
-                Config::load(path).map(|higher| lower.merge(higher))
-            })?
         };
+        for file in &options.config {
+            config = config.merge(Config::load(file)?);
+        }
         if let Some(agent) = &options.agent {
             config = config.for_agent(agent)?;
         }

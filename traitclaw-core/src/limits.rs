@@ -52,6 +52,8 @@ impl Limits {
         if self.max_tokens.is_some_and(|most| spent.total_tokens() >= most) {
             return Some(Stop::TokenLimit);
         }
-        self.max_cost.is_some_and(|most| spent.cost >= most).then_some(Stop::CostLimit)
+        self.max_cost
+            .is_some_and(|most| spent.cost >= most || most.is_nan())
+            .then_some(Stop::CostLimit)
     }
 }

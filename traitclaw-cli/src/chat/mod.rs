@@ -36,6 +36,7 @@ struct Chat {
     notes: Vec<Message>,
     output: OutputFormat,
     tokens: u64,
+    exit: Exit,
 }
 
 pub(crate) async fn chat(options: Options) -> Result<Exit, Error> {
@@ -60,15 +61,16 @@ pub(crate) async fn chat(options: Options) -> Result<Exit, Error> {
         notes: Vec::new(),
         output,
         tokens: 0,
+        exit: Exit::Finished,
     };
     loop {
         let keyboard = chat.asker.hold().await;
         let Some(line) = tokio::task::block_in_place(|| editor.read())? else {
-            return Ok(Exit::Finished);
+            return Ok(chat.exit);
         };
         drop(keyboard);
         let done = match command_in(&line) {
-            Some(("exit" | "quit", _)) => return Ok(Exit::Finished),
+            Some(("exit" | "quit", _)) => return Ok(chat.exit),
             Some((name, argument)) => chat.command(name, argument).await,
             None => chat.prompt(line.into()).await,
         };
@@ -145,8 +147,16 @@ impl Chat {
             ending = run::watch(request.cancel_on(cancellation.clone()), self.output, &self.session.id) => ending?,
             never = listen => never,
         };
-        if let Some(error) = &ending.error {
-            terminal::warn(&format!("{error} (/resume goes on)"));
+        match &ending.error {
+            Some(error) if Asker::is_possible() => {
+                terminal::warn(&format!("{error} (/resume goes on)"))
+            }
+            _ => {
+                // A script has only the status to tell it that a turn went wrong.
+                ending.explain(&self.session.id);
+                self.exit =
+                    if self.exit == Exit::Finished { ending.stop.into() } else { self.exit };
+            }
         }
         let usage = ending.output.usage;
         self.tokens += usage.total_tokens();

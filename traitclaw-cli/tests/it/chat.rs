@@ -182,3 +182,8 @@ fn in_a_terminal_the_embedded_model_calls_a_tool() {
     let shown = screen.wait_for("so far");
     assert!(shown.contains("✓ calculator") && shown.contains("3502737"), "{shown}");
 }
+
+#[test]
+fn a_piped_chat_fails_if_a_turn_does() {
+    assert_eq!(chat(&Desk::new(), &Provider::new([]), "Go\n").status, 1);
+}

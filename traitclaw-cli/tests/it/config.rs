@@ -59,7 +59,7 @@ fn a_mistake_has_its_line_and_a_suggestion() {
             "[permissions]\nmode = 'readonly'",
             "line 2: unknown value `readonly`; did you mean `read-only`?",
         ),
-        ("a.toml", "max_turns = 'sk-secret'", "line 1: `max_turns`: expected u32"),
+        ("a.toml", "max_turns = 'sk-secret'", "line 1: `max_turns`: expected a whole number"),
         ("a.toon", "\n[agent.x]\ntools = []", "a.toon, line 2: this is TOML syntax"),
     ] {
         let desk = Desk::new();
@@ -153,4 +153,20 @@ fn the_commands_own_files_are_guarded_inside_the_workspace() {
     assert_eq!(status("Write", write("own.toml")), Some(1));
     assert_eq!(status("Write", write("data/trusted/mark")), Some(1));
     assert_eq!(status("Read", json!({"file_path": "data/history"})), Some(1));
+}
+
+#[test]
+fn a_named_file_does_not_drop_the_projects_rules() {
+    let desk = Desk::new();
+    desk.write("traitclaw.toml", "[permissions]\ndeny = ['calculator']");
+    desk.write("more.toml", "max_turns = 3");
+    let ran = desk.run(&[
+        "tools",
+        "call",
+        "calculator",
+        r#"{"expression": "1"}"#,
+        "--config",
+        "more.toml",
+    ]);
+    assert!(ran.stdout.contains("denies"), "{}", ran.stdout);
 }

@@ -20,7 +20,8 @@ fn another_process_approves_with_the_same_model_mode_and_workspace() {
     );
     let ran = desk.run_on(&provider, &["run", "Write it", "--mode", "read-only", "--session", "s"]);
     assert_eq!(ran.status, 3);
-    assert!(ran.stderr.contains("traitclaw sessions approve s 1"), "{}", ran.stderr);
+    let first =
+        ran.stderr.split_once("traitclaw sessions approve s ").unwrap().1.lines().next().unwrap();
     assert_eq!(
         desk.run(&["sessions", "list", "--output", "json"]).json()[0]["stop"],
         "approval_needed"
@@ -31,7 +32,7 @@ fn another_process_approves_with_the_same_model_mode_and_workspace() {
     assert_eq!(elsewhere.status.code(), Some(3));
     assert_eq!(std::fs::read_to_string(desk.workspace().join("note.txt")).unwrap(), "hi");
 
-    assert_eq!(desk.run(&["sessions", "approve", "s", "1"]).status, 1);
+    assert_eq!(desk.run(&["sessions", "approve", "s", first]).status, 1);
     assert_eq!(desk.run(&["sessions", "deny", "s", "--reason", "enough"]).stdout, "Fine.\n");
     assert!(desk.run(&["sessions", "show", "s"]).stdout.contains("enough"));
     assert!(!desk.workspace().join("b").exists());

@@ -104,7 +104,22 @@ impl Gate {
             Decision::Deny(reason) => return Err(denied(reason)),
             Decision::Later => return Err(denied("no one decided")),
         };
-        let (decoded, _) = self.decode(tools, cx)?;
+        let waited = original.invocation().decided.as_deref();
+        let (decoded, _) =
+            self.decode(tools, cx).map_err(|turned_away| match (turned_away, waited) {
+                // The mistake is the decider's or the program's, so the model is not the one to be told.
+                (
+                    TurnedAway::Failed(Failure::UnknownTool | Failure::BadArguments, why),
+                    Some(decided),
+                ) => {
+                    let reason = format!("the decision could not be carried out. {why}");
+                    TurnedAway::Waiting(Box::new(Pending {
+                        reason,
+                        ..decided.wait.pending.clone()
+                    }))
+                }
+                (turned_away, _) => turned_away,
+            })?;
         if decision == Decision::ApproveAlways {
             self.grant(decoded.tool.definition(), &decoded.access);
         }

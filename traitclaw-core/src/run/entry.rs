@@ -139,7 +139,7 @@ impl Run {
             Entry::CallWaiting { index, mut wait } => {
                 self.waits += 1;
                 // Calls that ran side by side on copies of the run may have taken the same number.
-                wait.pending.id = self.waits.to_string();
+                wait.pending.id = self.wait_id(self.waits);
                 self.change_call(index, |_| CallState::Waiting(wait));
             }
             Entry::CallDecided { index, decision, .. } => {

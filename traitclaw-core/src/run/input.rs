@@ -129,7 +129,7 @@ impl Run {
                 self.record(Entry::CallFinished { index, result })
             }
             Outcome::Waiting(mut wait) => {
-                wait.pending.id = (self.waits + 1).to_string();
+                wait.pending.id = self.wait_id(self.waits + 1);
                 self.record(Entry::CallWaiting { index, wait });
             }
         }

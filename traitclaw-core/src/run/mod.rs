@@ -203,6 +203,11 @@ impl Run {
         }
     }
 
+    /// With part of the run's id, so that a decision meant for another conversation fits no call.
+    fn wait_id(&self, number: u64) -> String {
+        format!("{:08x}-{number}", self.id.as_fields().0)
+    }
+
     fn open_call(&self, index: usize) -> Option<&ToolCall> {
         let Message::Assistant(parts) = self.messages.last()? else { return None };
         parts.get(self.open.get(index)?.part)?.as_call()

@@ -25,17 +25,15 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("waits", Task::new("Go.")).await.unwrap().by("ada");
             let error = run.result().await.unwrap_err();
-            assert_eq!(
-                error.pending().map(|pending| &pending.id).collect::<Vec<_>>(),
-                ["1", "2", "3"]
-            );
+            let ids: Vec<_> = error.pending().map(|pending| pending.id.clone()).collect();
+            assert_eq!(ids.iter().map(|id| &id[8..]).collect::<Vec<_>>(), ["-1", "-2", "-3"]);
             assert_eq!(log.lines(), ["note"]);
             assert!(matches!(run.approve("9").await, Err(TemporalError::Decision(_))));
 
-            run.decide("1", Decision::Edit(json!({"say": "edited"}))).await.unwrap();
-            run.deny("2", "Not that one.").await.unwrap();
+            run.decide(&ids[0], Decision::Edit(json!({"say": "edited"}))).await.unwrap();
+            run.deny(&ids[1], "Not that one.").await.unwrap();
             // Any Temporal client can decide, and a signal that comes twice counts once.
-            let input = r#"{"id": "3", "decision": "approve", "by": "bob"}"#;
+            let input = &json!({"id": ids[2], "decision": "approve", "by": "bob"}).to_string();
             for _ in 0..2 {
                 queue
                     .command(&[

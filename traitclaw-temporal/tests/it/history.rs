@@ -147,8 +147,10 @@ async fn many_clients_learn_of_a_termination_and_the_run_goes_on_with_no_call_re
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("asked", Task::new("Go.")).await.unwrap();
-            assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::ApprovalNeeded));
-            run.approve("1").await.unwrap();
+            let waiting = run.result().await.unwrap_err();
+            assert_eq!(waiting.stop(), Some(Stop::ApprovalNeeded));
+            let id = waiting.pending().next().unwrap().id.clone();
+            run.approve(&id).await.unwrap();
 
             let terminate = async {
                 eventually(async || (log.lines().len() == 2).then_some(())).await;

@@ -42,7 +42,11 @@ pub(super) fn decode(
             None => format!(
                 "`{}`: {}",
                 path.join("."),
-                words.rfind(", expected ").map_or(&*words, |at| &words[at + 2..])
+                words
+                    .rfind(", expected ")
+                    .map_or(&*words, |at| &words[at + 2..])
+                    .replace("u32", "a whole number")
+                    .replace("f64", "a number")
             ),
         };
         return Err(ConfigError::Invalid { place: place(format.line_of(text, &path)), message });

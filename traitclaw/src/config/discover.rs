@@ -82,7 +82,10 @@ impl Home {
     /// Accepts the file in `project` as it is now, and gives its path. Any change undoes that.
     pub fn trust(&self, project: &Path) -> Result<PathBuf, ConfigError> {
         let missing = || {
-            ConfigError::file(project.join("traitclaw.toml"))(std::io::ErrorKind::NotFound.into())
+            ConfigError::file(project.join("traitclaw.toml"))(std::io::Error::new(
+                std::io::ErrorKind::NotFound,
+                "this folder has no config file to trust",
+            ))
         };
         let path = file_in(project)?.ok_or_else(missing)?;
         let (_, Mark { file, digest }) = self.read_project(&path)?;

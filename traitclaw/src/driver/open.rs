@@ -21,6 +21,7 @@ const SCOPE: &str = "traitclaw.scope";
 impl Driver {
     /// A request that fails here leaves its run as it was.
     pub(super) async fn open(mut request: Request) -> Result<Self, RunError> {
+        let held = request.return_to_session();
         let (mut run, journal) = match (request.run.take(), request.session.is_some()) {
             (run, false) => (run.map_or_else(Run::new, |run| *run), None),
             (Some(run), true) => {
@@ -28,7 +29,12 @@ impl Driver {
             }
             (None, true) => match Box::pin(request.open_session()).await {
                 Ok((run, journal)) => (run, Some(journal)),
-                Err(cause) => return Err(RunError::new(Halt::because(cause), Run::new())),
+                Err(cause) => {
+                    return Err(RunError::new(
+                        Halt::because(cause),
+                        held.map_or_else(Run::new, |run| *run),
+                    ));
+                }
             },
         };
         match request.begin(&mut run, journal.as_deref()) {

@@ -17,6 +17,9 @@ use traitclaw_core::{Entry, Run, Stop, async_trait};
 /// The version of the journal's format, in a database and in an export.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// Where a run keeps the id and owner of the session that it belongs to.
+const HOME: &str = "traitclaw.session";
+
 /// Longest id or owner, in bytes.
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -45,6 +48,10 @@ impl SessionKey {
         } else {
             Err(StoreError::NotOwner(self.id.clone()))
         }
+    }
+
+    fn as_home(&self) -> serde_json::Value {
+        serde_json::json!([self.id, self.owner])
     }
 
     fn check_names(&self) -> Result<(), StoreError> {
@@ -141,6 +148,7 @@ pub trait SessionStore: Send + Sync + 'static {
         entries.push(Entry::Began(uuid::Uuid::new_v4()));
         let copy = SessionKey { id: new_id.into(), ..key.clone() };
         copy.check_names()?;
+        entries.push(Entry::Saved { key: HOME.into(), value: copy.as_home() });
         match self.open(&copy, true).await? {
             (earlier, mut journal) if earlier.is_empty() => journal.append(entries).await,
             _ => Err(StoreError::Exists(copy.id)),

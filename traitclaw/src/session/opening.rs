@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use traitclaw_core::{Conversation, Entry, Run, ToolContext};
 
-use super::{Journal, SessionKey, SessionStore};
+use super::{HOME, Journal, SessionKey, SessionStore};
 use crate::{Cause, Request, lock};
 
 /// How many sessions keep their live state, such as shells, between prompts.
@@ -51,6 +51,22 @@ impl Request {
         self
     }
 
+    /// Sends a run that came from a session back there to be resumed, and gives the copy in hand.
+    ///
+    /// Else a call could be approved once in the copy and again in the session. With a new prompt
+    /// the copy goes its own way.
+    pub(crate) fn return_to_session(&mut self) -> Option<Box<Run>> {
+        let conversation = self.run.as_mut()?.conversation();
+        let (id, owner): (String, Option<String>) = conversation.load(HOME).ok()??;
+        if self.prompt.is_some() || self.agent.0.options.sessions.is_none() {
+            self.saved.push((HOME.into(), serde_json::Value::Null));
+            return None;
+        }
+        self.session.get_or_insert(id);
+        self.owner = self.owner.take().or(owner);
+        self.run.take()
+    }
+
     /// Takes the request's session, and replays its journal.
     pub(crate) async fn open_session(&mut self) -> Result<(Run, Box<dyn Journal>), Cause> {
         let InSession { sessions, key } = match self.values.get::<InSession>() {
@@ -77,6 +93,9 @@ impl Request {
         }
         if key.within.is_none() {
             sessions.revive(&mut run);
+            if is_new {
+                self.saved.push((HOME.into(), key.as_home()));
+            }
         } else if !is_new {
             // The parent runs this call again, so the sub-agent goes on from where it got to.
             self.prompt = None;

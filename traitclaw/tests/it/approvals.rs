@@ -176,3 +176,20 @@ async fn an_allow_rule_opens_one_tool_and_not_its_namesakes() {
     }
     assert_eq!(log.lines(), ["+exec", "-exec", "+send_note", "-send_note"]);
 }
+
+#[tokio::test]
+async fn a_decision_that_cannot_be_carried_out_leaves_the_call_waiting() {
+    let (log, model) = (Log::default(), ScriptedModel::new().calls("t", "{}").says("Done."));
+    let agent = agent_on(&model).tool(log.guarded("t")).build().unwrap();
+    let mut error = agent.run("Go").await.unwrap_err();
+    for (agent, decision) in [
+        (&agent_on(&model).build().unwrap(), Decision::Approve),
+        (&agent, Decision::Edit(json!([1]))),
+    ] {
+        let id = pending_id(&error);
+        error = agent.resume(error).decide(id, decision).await.unwrap_err();
+        assert!(error.pending().next().unwrap().reason.contains("could not be carried out"));
+    }
+    let id = pending_id(&error);
+    assert_eq!(result_texts(&agent.resume(error).approve(id).await.unwrap()), ["t"]);
+}

@@ -138,6 +138,29 @@ async fn resumes_in_no_wider_a_mode(store: impl SessionStore + Clone) {
     assert_eq!(error.stop(), Stop::ApprovalNeeded);
 }
 
+async fn approves_a_call_once_whichever_way_it_is_resumed(store: impl SessionStore + Clone) {
+    let log = Log::default();
+    let agent = agent_on(&echo().calls("t", "{}").calls("t", "{}"))
+        .tool(log.guarded("t"))
+        .store(store.clone())
+        .build()
+        .unwrap();
+    let error = agent.request("Go").session("s").owner("ann").await.unwrap_err();
+    agent.request("Go").session("other").await.unwrap_err();
+    let (id, copy) = (pending_id(&error), error.run().clone());
+    assert_eq!(agent.resume("other").approve(&id).await.unwrap_err().stop(), Stop::Failed);
+
+    agent.resume(error).approve(&id).await.unwrap();
+    assert!(agent.resume("s").owner("ann").approve(&id).await.is_err());
+    assert!(agent.resume(copy.clone()).approve(&id).await.is_err());
+    assert_eq!(log.count("+t"), 1);
+
+    let stored = || async { store.read(&SessionKey::owned("s", "ann")).await.unwrap().len() };
+    let before = stored().await;
+    agent.resume(agent.request("Aside").continuing(copy).await.unwrap().run).await.unwrap();
+    assert_eq!(stored().await, before);
+}
+
 macro_rules! suite {
     ($($test:ident),*) => {
         mod memory {
@@ -159,6 +182,7 @@ macro_rules! suite {
 }
 
 suite!(
+    approves_a_call_once_whichever_way_it_is_resumed,
     continues_forks_lists_exports_and_deletes,
     enforces_its_owner_and_records_who_approved,
     lets_one_run_drive_and_recovers_what_was_in_flight,

@@ -17,7 +17,8 @@ async fn a_job_needs_approval_fires_once_and_has_no_more_than_its_creator() {
     let creator = creator.build().unwrap();
     let stopped = creator.request("Go").only(["Cron", "Write"]).await.unwrap_err();
     assert!(timetable.jobs().is_empty());
-    creator.resume(stopped).approve("1").await.unwrap();
+    let id = crate::support::pending_id(&stopped);
+    creator.resume(stopped).approve(id).await.unwrap();
 
     let job = timetable.jobs().remove(0).unwrap();
     let days = |count: u64| SystemTime::now() + Duration::from_secs(count * 86_400);
@@ -32,7 +33,8 @@ async fn a_job_needs_approval_fires_once_and_has_no_more_than_its_creator() {
     let model = ScriptedModel::new().calls_all(writes).calls("Write", write("b")).says("Done.");
     let worker = folder.agent(&model).mode(Permission::FullAccess).allow("Write").build().unwrap();
     let stopped = worker.scheduled(&job).await.unwrap().await.unwrap_err();
-    worker.resume(stopped).deny("1", "no").await.unwrap();
+    let id = crate::support::pending_id(&stopped);
+    worker.resume(stopped).deny(id, "no").await.unwrap();
     assert_eq!(model.requests()[1].tool_names(), ["Write"]);
     assert_eq!(["a", "b", "c"].map(|name| folder.has(name)), [true, false, false]);
     assert!(data.agent(&model).build().unwrap().scheduled(&job).await.is_err());
