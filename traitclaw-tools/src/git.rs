@@ -54,7 +54,7 @@ pub(crate) struct Git {
     path: Option<String>,
     /// For diff: what is staged
     staged: Option<bool>,
-    /// For diff and show: counts of changed lines only
+    /// For diff, show and log: counts of changed lines
     stat: Option<bool>,
     /// For log: how many commits. Default: 20
     limit: Option<u32>,
@@ -92,7 +92,9 @@ impl ToolExecute for Git {
             Action::Show => {
                 [&["show", "--format=medium", "--diff-merges=first-parent"], DIFF].concat()
             }
-            Action::Log => vec!["log", &limit, "--date=short", "--format=%h %ad %an%d %s"],
+            Action::Log => {
+                [&["log", &limit, "--date=short", "--format=%h %ad %an%d %s"], DIFF].concat()
+            }
             Action::Blame if self.path.is_none() => return Err("Blame needs a `path`.".into()),
             Action::Blame => {
                 vec!["blame", "--no-textconv", "--no-ignore-revs-file", "--date=short"]
@@ -104,8 +106,12 @@ impl ToolExecute for Git {
         arguments.extend(revision.as_deref().filter(|_| self.action != Action::Status));
 
         // A first run lists the files concerned, so that the second can leave out the hidden ones.
+        let has_stat =
+            self.stat == Some(true) && !matches!(self.action, Action::Status | Action::Blame);
+        let changed = [&arguments[..], &["--format=", "--name-only"]].concat();
         let listing = match self.action {
-            Action::Diff | Action::Show => [&arguments[..], &["--format=", "--name-only"]].concat(),
+            Action::Diff | Action::Show => changed,
+            Action::Log if has_stat => changed,
             Action::Status => vec!["ls-files", "--cached", "--others", "--exclude-standard"],
             Action::Log | Action::Blame => Vec::new(),
         };
@@ -132,8 +138,11 @@ impl ToolExecute for Git {
                 excluded.push(format!(":(exclude,literal){name}"));
             }
         }
-        let has_patch = matches!(self.action, Action::Diff | Action::Show);
-        arguments.extend((has_patch && self.stat == Some(true)).then_some("--stat"));
+        arguments.extend(has_stat.then_some("--stat"));
+        if self.action == Action::Log && !excluded.is_empty() && self.path.is_none() {
+            // Or a commit of hidden files alone would give way to an older one, which was not listed.
+            arguments.extend(["--full-history", "--sparse"]);
+        }
         arguments.extend(["--", if self.action == Action::Blame { &path } else { &only }]);
         arguments.extend(excluded.iter().map(String::as_str));
         let output = self.git(&arguments, &filters, None).await?;

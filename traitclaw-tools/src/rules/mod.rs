@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use pattern::with_plain_brackets;
 use pattern::{PathPattern, Strictness};
+pub(crate) use sensitive::protected_places;
 pub(crate) use subject::path_access;
 use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
 

@@ -2,6 +2,7 @@
 
 #[cfg_attr(not(target_os = "linux"), path = "no_changes.rs")]
 mod changes;
+mod git;
 #[cfg(target_os = "linux")]
 mod linux;
 mod plan;
@@ -13,8 +14,10 @@ mod sweep;
 use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use git::GitScript;
 #[cfg(target_os = "linux")]
 use linux::Network;
 #[cfg(target_os = "linux")]
@@ -93,6 +96,7 @@ struct Commons {
     network: Arc<Network>,
     temp_path: PathBuf,
     _temp: TempDir,
+    git: GitScript,
 }
 
 impl Commons {
@@ -102,7 +106,7 @@ impl Commons {
         temp.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let temp = temp.prefix("traitclaw-").tempdir()?;
         let (network, temp_path) = (Arc::new(Network::new()?), temp.path().canonicalize()?);
-        Ok(Self { network, temp_path, _temp: temp })
+        Ok(Self { network, temp_path, _temp: temp, git: GitScript::new()? })
     }
 
     fn of(cx: &ToolContext) -> io::Result<Arc<Self>> {
@@ -168,6 +172,23 @@ impl Sandbox {
     /// The private temporary folder.
     pub(crate) fn temp(&self) -> &Path {
         &self.commons.temp_path
+    }
+
+    /// Sets the variables that let common programs work in here.
+    pub(crate) fn accommodate(&self, command: &mut Command) {
+        let temp = self.temp();
+        // Cargo would try the network for a while before using what it has.
+        command.env("TMPDIR", temp).env("CARGO_NET_OFFLINE", "true");
+        // Go refuses to build without a cache that it can write.
+        command.env("GOCACHE", temp.join("go-build"));
+    }
+
+    /// Keeps git from tripping over the guards. The command's `PATH` must be final.
+    pub(crate) fn guide_git(&self, command: &mut Command) {
+        let reserved = self.lookout.as_ref().map(|lookout| lock(&lookout.survey).reserved.clone());
+        if reserved.is_some() || !self.plan.guarded.is_empty() {
+            self.commons.git.install(command, &self.plan, &reserved.unwrap_or_default());
+        }
     }
 
     /// What a process that starts in this sandbox now is held to.

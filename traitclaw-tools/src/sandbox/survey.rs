@@ -6,11 +6,12 @@ use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::Guard;
 use super::changes::Changes;
-use crate::rules::Use;
+use crate::rules::{Use, protected_places};
 use crate::{Clearance, PathRules};
 
 /// A guarded path.
@@ -27,6 +28,8 @@ pub(super) struct Survey {
     rules: PathRules,
     folders: BTreeMap<PathBuf, Folder>,
     changes: Changes,
+    /// The protected paths at the top of the workspace, whether they exist or not.
+    pub(super) reserved: Arc<[PathBuf]>,
 }
 
 #[derive(Default)]
@@ -45,7 +48,9 @@ type Stamp = (u64, SystemTime);
 impl Survey {
     pub(super) fn new(workspace: &Path, rules: PathRules) -> Self {
         let (folders, changes) = Default::default();
-        Self { workspace: workspace.into(), rules, folders, changes }
+        let places = protected_places().map(|place| workspace.join(place));
+        let reserved = places.filter(|place| rules.write(place) != Clearance::Open).collect();
+        Self { workspace: workspace.into(), rules, folders, changes, reserved }
     }
 
     /// The guarded paths as they are now. What lies in a guarded folder is left out, unless it

@@ -49,7 +49,10 @@ pub(super) fn set_aside(workspace: &Path, path: &Path, finding: Finding) -> Opti
         Err(error) => format!("and it could not be renamed ({error}). Tell the user"),
     };
     tracing::warn!(?path, outcome, "a protected path appeared while a sandboxed command ran");
-    Some(format!("\n[Creating {inside:?} needs approval, {outcome}.]\n"))
+    Some(format!(
+        "\n[The sandbox failed this command: creating {inside:?} needs approval, {outcome}. Commit \
+         nothing until that is put right. `Bash` with `dangerouslyDisableSandbox` asks the user.]\n"
+    ))
 }
 
 fn rename(workspace: &Path, path: &Path) -> io::Result<PathBuf> {

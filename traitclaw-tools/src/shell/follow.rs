@@ -74,8 +74,18 @@ pub(super) fn with_note(output: &str, note: &str) -> String {
 /// Keeps a model from taking the sandbox's refusal for a fault of its command.
 fn hint(output: &str, isolation: &Isolation) -> &'static str {
     let signs = [
-        "Read-only file",
-        "Permission denied",
+        "read-only file",
+        "permission denied",
+        "access denied",
+        "cross-device link",
+        "unsupported file type",
+        "only add regular files",
+        "could not write config",
+        "unable to unlink",
+        "eacces",
+        "erofs",
+        "ebusy",
+        "eai_again",
         "not permitted",
         "resource busy",
         "unreachable",
@@ -83,8 +93,9 @@ fn hint(output: &str, isolation: &Isolation) -> &'static str {
         "name resolution",
         "offline",
     ];
+    let output = output.to_lowercase();
     if isolation.is_sandboxed() && signs.iter().any(|sign| output.contains(sign)) {
-        " The sandbox may be the cause: it has no network, hides secrets, protects git's and other \
+        " The sandbox is the likely cause: it has no network, hides secrets, protects git's and other \
          settings, and allows writes only in the workspace and $TMPDIR (none in read-only mode). \
          `Bash` with `dangerouslyDisableSandbox` asks the user for more."
     } else {

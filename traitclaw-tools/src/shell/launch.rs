@@ -179,10 +179,7 @@ impl Launch {
         command.stdin(if self.takes_input { Stdio::piped() } else { Stdio::null() });
         environment::inherit(&mut command);
         if let Some(sandbox) = sandbox {
-            // Cargo would try the network for a while before using what it has.
-            command.env("TMPDIR", sandbox.temp()).env("CARGO_NET_OFFLINE", "true");
-            // Go refuses to build without a cache that it can write.
-            command.env("GOCACHE", sandbox.temp().join("go-build"));
+            sandbox.accommodate(&mut command);
         }
         command.envs(&workspace.options.shell.variables);
         for (name, value) in self.variables {
@@ -190,6 +187,9 @@ impl Launch {
                 Some(value) => command.env(name, value),
                 None => command.env_remove(name),
             };
+        }
+        if let Some(sandbox) = sandbox {
+            sandbox.guide_git(&mut command);
         }
         self.watch.begin(enclosure);
         Process::spawn(command, confinement, self.stdout, limit, move || self.watch.end())

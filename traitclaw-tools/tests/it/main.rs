@@ -9,6 +9,8 @@ mod pdf;
 mod read;
 #[cfg(unix)]
 mod sandbox;
+#[cfg(unix)]
+mod sandboxed_git;
 mod search;
 mod server;
 #[cfg(unix)]

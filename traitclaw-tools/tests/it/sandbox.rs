@@ -10,7 +10,7 @@ use crate::harness::Project;
 use crate::shell::command;
 
 /// Nothing where there is no sandbox, unless `TRAITCLAW_TEST_SANDBOX` says that there must be.
-fn sandboxed(files: &[(&str, &str)]) -> Option<Project> {
+pub(crate) fn sandboxed(files: &[(&str, &str)]) -> Option<Project> {
     let project = Project::new(files);
     let found = Workspace::open(project.path("")).unwrap().check_sandbox();
     assert!(found.is_ok() || std::env::var_os("TRAITCLAW_TEST_SANDBOX").is_none(), "{found:?}");
@@ -40,7 +40,7 @@ async fn stops_writes_outside_and_to_guarded_paths() {
     assert!(
         project.text("../outside").is_empty() && !project.path(".git/hooks/pre-commit").exists()
     );
-    assert!(project.ok("Bash", command("echo a > traitclaw.toml")).await.contains("renamed"));
+    project.fails("Bash", command("echo a > traitclaw.toml"), "renamed").await;
     assert!(!project.path("traitclaw.toml").exists());
 
     let reader = project.under(json!({"mode": "read-only"}));
@@ -73,6 +73,19 @@ async fn finds_a_new_secret_in_a_large_tree() {
         project.put(path, "A=hush");
         project.fails("Bash", command(&format!("cat {path}")), "Exit status").await;
     }
+}
+
+#[tokio::test]
+async fn installed_files_and_public_bundles_are_not_guarded() {
+    let public = [".venv/lib/site-packages/a/test.key", "node_modules/a/.vscode/b", "cacert.pem"];
+    let Some(project) = sandboxed(&public.map(|path| (path, "public"))) else { return };
+    let line = format!("cat {} && rm -r .venv node_modules", public.join(" "));
+    project.ok("Bash", command(&line)).await;
+    for path in [".ssh/node_modules/id", "target/prod.key", "server.pem"] {
+        project.put(path, "hush");
+        project.fails("Bash", command(&format!("cat {path}")), "Exit status").await;
+    }
+    project.fails("Bash", command("cat server.pem"), "sandbox is the likely cause").await;
 }
 
 #[tokio::test]

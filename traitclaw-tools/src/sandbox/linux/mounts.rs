@@ -4,6 +4,7 @@ use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY};
@@ -32,16 +33,20 @@ pub(super) struct Mounts {
 enum Cover {
     ItselfReadOnly,
     EmptyFolder,
+    /// A name in it is refused, not missing, or git would take the file for deleted.
+    ClosedFolder,
     EmptyFile,
     UnopenableFile,
 }
 
 impl Mounts {
     pub(super) fn new(plan: &Plan) -> io::Result<Self> {
+        require_device(Path::new("/dev/null"))?;
         let c = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let cover = |path: &Path, guard| match guard {
             Guard::ReadOnly => Cover::ItselfReadOnly,
-            _ if path.is_dir() => Cover::EmptyFolder,
+            Guard::Blank if path.is_dir() => Cover::EmptyFolder,
+            _ if path.is_dir() => Cover::ClosedFolder,
             Guard::Blank => Cover::EmptyFile,
             Guard::Secret | Guard::Unlisted => Cover::UnopenableFile,
         };
@@ -77,6 +82,7 @@ impl Mounts {
             if_present(match cover {
                 Cover::ItselfReadOnly => bind(path, path, READ_ONLY, 0),
                 Cover::EmptyFolder => mount(c"tmpfs", path, MS_RDONLY, c"mode=555"),
+                Cover::ClosedFolder => mount(c"tmpfs", path, MS_RDONLY, c"mode=444"),
                 Cover::EmptyFile => bind(c"/dev/null", path, 0, 0),
                 Cover::UnopenableFile => bind(c"/dev/null", path, NO_DEVICES, 0),
             })?;
@@ -97,6 +103,14 @@ impl Mounts {
             return Ok(());
         }
         if_present(mount(c"tmpfs", c"/dev/shm", MS_NOSUID | MS_NODEV, c"size=256m"))
+    }
+}
+
+/// Anything else would show its own contents in the place of each secret.
+fn require_device(cover: &Path) -> io::Result<()> {
+    match cover.symlink_metadata() {
+        Ok(found) if found.file_type().is_char_device() => Ok(()),
+        _ => Err(io::Error::other(format!("{} is not a character device", cover.display()))),
     }
 }
 
@@ -140,4 +154,14 @@ fn attach(tree: &OwnedFd, at: &CStr) -> io::Result<()> {
     // SAFETY: both paths end in a NUL.
     checked(unsafe { libc::syscall(call, tree, c"".as_ptr(), AT_FDCWD, at.as_ptr(), flags) })
         .map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_regular_file_is_no_cover() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let error = super::require_device(file.path()).unwrap_err();
+        assert!(error.to_string().contains("not a character device"));
+    }
 }

@@ -51,6 +51,7 @@ impl Process {
     /// `stdout` takes the first.
     ///
     /// `afterwards` runs once the last process is gone, and what it returns is added to the output.
+    /// If that is anything, the program has failed, whatever its own status.
     pub(crate) fn spawn(
         mut command: Command,
         confinement: Option<Confinement>,
@@ -82,6 +83,7 @@ impl Process {
             // Bounded, because the pipe may have been handed to a process that is not ours.
             let _ = done_reading.recv_timeout(PATIENCE / 2);
             let note = afterwards();
+            let status = if status == 0 && !note.is_empty() { 1 } else { status };
             lock(&shared.unread).push(&note);
             *lock(&shared.exit) =
                 Some(if was_stopped { Exit::Stopped } else { Exit::Status(status) });
