@@ -85,7 +85,8 @@ run_skipping() {
     scratch=$(mktemp -d 2>&- || mktemp -d /dev/shm/git.XXXXXX) || exit
     lock=
     trap 'rm -rf "$scratch" $lock' EXIT
-    trap 'exit 130' HUP INT TERM
+    # Git gets the signal too, and what it has done by then must reach the index.
+    trap : HUP INT TERM
     if [ $kind != looks ]; then
         (set -C && : >"$index.lock") || exit 128
         lock=$index.lock

@@ -19,8 +19,13 @@ pub(crate) fn sandboxed(files: &[(&str, &str)]) -> Option<Project> {
 
 #[tokio::test]
 async fn stops_writes_outside_and_to_guarded_paths() {
-    let files =
-        [(".env", "A=hush"), (".git/hooks/a.sample", ""), ("a/b/plan", "hush"), ("../outside", "")];
+    let files = [
+        (".env", "A=hush"),
+        (".git/hooks/a.sample", ""),
+        ("a/b/plan", "hush"),
+        ("../outside", ""),
+        (".ssh/id", "hush"),
+    ];
     let Some(project) = sandboxed(&files) else { return };
     let project = project.under(json!({"deny": ["Read(a/b/plan)"]}));
     project.ok("Bash", command("echo a > file && mv file .git/ && echo b > $TMPDIR/b")).await;
@@ -34,6 +39,8 @@ async fn stops_writes_outside_and_to_guarded_paths() {
         "umount .env; cat .env",
         "cat a/b/plan",
         "mv a c",
+        "ls .ssh/id 2>&1 | grep 'No such file'",
+        "cat .ssh/id",
     ] {
         assert!(!project.fails("Bash", command(line), "Exit status").await.contains("hush"));
     }

@@ -49,12 +49,30 @@ async fn git_leaves_hidden_files_alone() {
         assert_eq!(outside(&project, "git status --short"), " M .npmrc\n", "{line}");
         assert_eq!(outside(&project, "git ls-files -v"), index, "{line}");
     }
-    let killed = json!({"command": "GIT_EDITOR='sleep 300;:' git commit --amend", "timeout": 1000});
+    outside(&project, "cd .git/hooks; echo 'sleep 300' > post-commit; chmod +x post-commit");
+    let killed = json!({"command": "echo 8 >> a; git commit -qam Eighth; :", "timeout": 2000});
     project.fails("Bash", killed, "Timed out").await;
+    assert_eq!(outside(&project, "git status --short"), " M .npmrc\n");
+    assert!(!project.path(".git/index.lock").exists());
     assert_eq!(outside(&project, "git ls-files -v"), index);
 
     let reader = project.under(json!({"mode": "read-only", "deny": ["Read(secrets/**)"]}));
     assert_eq!(reader.ok("Bash", look()).await, "(no output)");
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn git_called_by_its_path_deletes_no_hidden_file() {
+    let Some(project) = repository() else { return };
+    outside(&project, "git rm -qr .npmrc tests; git commit -qm Second");
+    let git = outside(&project, "command -v git");
+    let line = format!("echo 2 >> a; {0} add -A; {0} commit -qam Third", git.trim());
+    project.ok("Bash", command(&line)).await;
+    assert_eq!(outside(&project, "git diff --name-only HEAD~ HEAD"), "a\n");
+    if outside(&project, "id -u") == "0\n" {
+        outside(&project, "chown 1234 a");
+        project.ok("Bash", command("echo 3 >> a")).await;
+    }
 }
 
 #[tokio::test]

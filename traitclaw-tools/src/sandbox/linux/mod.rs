@@ -41,8 +41,8 @@ impl Confinement {
         })?;
         let guards_sockets = required().handle_access(AccessFs::ResolveUnix).is_ok();
         Ok(Self {
+            mounts: Mounts::new(plan, network.is_privileged())?,
             network,
-            mounts: Mounts::new(plan)?,
             landlock: landlock.ok_or_else(|| io::Error::other("Landlock is switched off"))?,
             filter: filter::compile(guards_sockets).map_err(io::Error::other)?,
         })
@@ -66,7 +66,7 @@ impl Confinement {
     pub(crate) fn seal(mut self, command: &mut Command) {
         let seal = move || {
             self.mounts.apply()?;
-            drop_capabilities(self.network.is_privileged())?;
+            drop_capabilities(self.mounts.withstands_root)?;
             // SAFETY: none of these takes a pointer.
             unsafe {
                 let on_exec = libc::CLOSE_RANGE_CLOEXEC;
@@ -101,10 +101,10 @@ fn landlock_ruleset(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
 }
 
 /// Root keeps what it needs to work in a folder that another user owns, and to listen on port 80.
-fn drop_capabilities(is_root: bool) -> io::Result<()> {
+fn drop_capabilities(keeps_some: bool) -> io::Result<()> {
     const CHOWN_DAC_OVERRIDE_FOWNER_NET_BIND: u32 = 1 | 1 << 1 | 1 << 3 | 1 << 10;
     const VERSION_3: u32 = 0x2008_0522;
-    let kept = if is_root { CHOWN_DAC_OVERRIDE_FOWNER_NET_BIND } else { 0 };
+    let kept = if keeps_some { CHOWN_DAC_OVERRIDE_FOWNER_NET_BIND } else { 0 };
     let (mut header, sets) = ([VERSION_3, 0], [kept, kept, 0, 0, 0, 0]);
     // SAFETY: the arrays have the layout of the kernel's header and of its two sets of three words.
     checked(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()) })

@@ -144,6 +144,11 @@ fn supervise(program: pid_t, init: Option<pid_t>, lifeline: RawFd, endings: RawF
                 (watched[1].fd, deadline) = (-1, Some(Instant::now() + GRACE));
             }
         };
+        // A shell dies of SIGTERM at once, while what it started is still tidying up.
+        while deadline.is_some_and(|at| Instant::now() < at) && libc::kill(-program, 0) == 0 {
+            libc::poll(null_mut(), 0, 2);
+            libc::waitpid(-program, null_mut(), libc::WNOHANG);
+        }
         libc::kill(init.unwrap_or(-program), libc::SIGKILL);
         // Each death hands us the orphans of the dead.
         while (init.is_some() || kill_children()) && libc::wait(null_mut()) > 0 {}
