@@ -7,6 +7,7 @@ use super::check::Checker;
 use super::json::{Json, ParseError};
 use super::keywords::{choices, type_names};
 use super::repair::Repairer;
+use super::stray::Strays;
 use crate::ArgumentError;
 
 /// A parsed JSON Schema that checks and repairs what a model sends.
@@ -71,16 +72,44 @@ impl Schema {
     /// line for each bad field, with its path, what was expected and what came.
     pub fn accept<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, ArgumentError> {
         let text = unfence(text);
+        let as_sent = |error| self.validate(text).map(|()| Cow::Borrowed(text)).or(Err(error));
+        self.accept_without_loss(text).or_else(as_sent)
+    }
+
+    /// As [`accept`](Self::accept), but a text that fits is still refused if it has an unknown key
+    /// that is evidently meant for a field. Tool calls and typed answers are read this way.
+    pub fn accept_without_loss<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, ArgumentError> {
+        let text = unfence(text);
         let mut value = Json::parse(text, 0)?;
         let checker = Checker::new(self, text.len());
-        if !Repairer(&checker).repair_root(&mut value) {
-            return checker.report(&value).map(|()| Cow::Borrowed(text));
+        let repaired = Repairer(&checker).repair_root(&mut value);
+        let mut strays = Strays::settle(&checker, &mut value);
+        let renamed = strays.renamed;
+        // What was renamed is yet to be repaired, which can bring more keys to light.
+        while strays.renamed {
+            Repairer(&checker).repair(&self.root, &mut value, 0);
+            strays = Strays::settle(&checker, &mut value);
         }
-        match checker.report(&value) {
-            Ok(()) => Ok(Cow::Owned(value.to_string())),
+        match (checker.report(&value), strays.into_message()) {
+            (Ok(()), None) if repaired || renamed => Ok(Cow::Owned(value.to_string())),
+            (Ok(()), None) => Ok(Cow::Borrowed(text)),
+            (Ok(()), Some(strays)) => Err(ArgumentError::new(strays)),
+            (Err(error), Some(strays)) => Err(ArgumentError::new(format!("{error}\n{strays}"))),
             // Under `oneOf` or `not`, a repair for one part can spoil what fitted the whole.
-            Err(error) => self.validate(text).map(|()| Cow::Borrowed(text)).or(Err(error)),
+            (Err(error), None) if repaired && !renamed => {
+                self.validate(text).map(|()| Cow::Borrowed(text)).or(Err(error))
+            }
+            (Err(error), None) => Err(error),
         }
+    }
+
+    /// Fails if an unknown key is evidently meant for a field.
+    pub(crate) fn check_keys(&self, text: &str) -> Result<(), ArgumentError> {
+        let strays = Strays::settle(&Checker::new(self, text.len()), &mut Json::parse(text, 0)?);
+        if strays.renamed {
+            return Err(ArgumentError::new("A field's name is not spelt as in the schema."));
+        }
+        strays.into_message().map_or(Ok(()), |message| Err(ArgumentError::new(message)))
     }
 
     /// `None` for a pattern that cannot be compiled, which is then not enforced.

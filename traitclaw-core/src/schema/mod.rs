@@ -8,6 +8,7 @@
 //! Beside `enum` or `const`, `x-value-aliases` is an array of other accepted values.
 
 mod check;
+mod decode;
 mod dialect;
 mod document;
 mod json;
@@ -16,8 +17,10 @@ mod number;
 mod problem;
 mod repair;
 mod scalar;
+mod stray;
 mod union;
 
+pub use decode::decode;
 pub use dialect::{Budget, Cost, Dialect, Note, NoteKind, Rewritten, SchemaError};
 pub use document::{InvalidSchema, Schema};
 pub(crate) use json::check_limits;

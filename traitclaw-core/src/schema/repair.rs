@@ -32,7 +32,7 @@ impl Repairer<'_> {
         self.repair(root, value, 0)
     }
 
-    fn repair(&self, node: &Json, value: &mut Json, depth: usize) -> bool {
+    pub(super) fn repair(&self, node: &Json, value: &mut Json, depth: usize) -> bool {
         self.0.step(|| {
             let mut changed = unquote(node, value, depth);
             changed |= match value {
@@ -127,12 +127,16 @@ impl Repairer<'_> {
         let root = &self.0.schema.root;
         // With several unions side by side, a field of another union is not this one's to drop.
         let siblings = || node.list("anyOf").iter().chain(node.list("oneOf"));
-        object.retain(|key, member| {
+        let stays = |key: &str, member: &Json| {
             !member.is_null()
                 || self.0.declares(branch, key)
                 || [node, root].iter().any(|shared| property(shared, key).is_some())
                 || !siblings().any(|sibling| self.0.declares(sibling, key))
-        });
+        };
+        // `{"id": null}` is a failed call about one thing, not the call without fields.
+        if object.iter().any(|(key, member)| stays(key, member)) {
+            object.retain(|key, member| stays(key, member));
+        }
     }
 }
 

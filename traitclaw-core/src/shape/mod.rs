@@ -20,6 +20,7 @@ pub use notes::{Doc, Notes, Number};
 pub use object::{Field, Object, Presence};
 pub(crate) use outline::check_outline;
 pub use probe::*;
+pub(crate) use untagged::variant_takes;
 pub use writer::{Survey, render, text};
 
 /// A type whose JSON Schema the compiler knows, for use in a tool's fields.

@@ -1,6 +1,7 @@
 //! Objects with known properties, and what `#[serde(flatten)]` merges into them.
 
 use super::render::Place;
+use super::untagged::overlaps;
 use super::writer::Writer;
 use super::{Notes, Shape};
 
@@ -63,6 +64,11 @@ enum Pass {
 }
 
 impl Field {
+    pub(super) fn is_called(&self, key: &str) -> bool {
+        let aliases = self.aliases.into_iter().flat_map(|list| list.split(','));
+        aliases.chain([self.name]).any(|name| name.trim_matches('"') == key)
+    }
+
     const fn is_flattened(&self) -> bool {
         matches!(self.presence, Presence::Flattened | Presence::Body)
     }
@@ -85,6 +91,62 @@ impl Object {
         }
     }
 
+    const fn refuses_others(&self, shut: bool) -> bool {
+        self.is_closed() || (shut && self.lists_all())
+    }
+
+    /// Whether it reads no keys but its properties, as it would with a flattened map or enum.
+    pub(super) const fn lists_all(&self) -> bool {
+        let mut fields = self.fields;
+        while let [field, rest @ ..] = fields {
+            match field.shape.bare() {
+                _ if !field.is_flattened() => {}
+                Shape::Object(inner) if inner.lists_all() => {}
+                Shape::Null => {}
+                _ => return false,
+            }
+            fields = rest;
+        }
+        true
+    }
+
+    /// Whether `key` names a property.
+    pub(super) fn has(&self, key: &str) -> bool {
+        self.fields.iter().any(|field| match field.shape.bare() {
+            Shape::Object(inner) if field.is_flattened() => inner.has(key),
+            _ => !field.is_flattened() && field.is_called(key),
+        })
+    }
+
+    /// Whether serde would decode a value of `later` as this, and lose some of its fields.
+    pub(super) const fn swallows(&self, later: &Self) -> bool {
+        if self.is_closed() || self.has_flattened() || later.has_flattened() {
+            return false;
+        }
+        let (mut fields, mut loses) = (later.fields, false);
+        while let [field, rest @ ..] = fields {
+            match self.field(field.name) {
+                Some(own) if field.is_required() && !overlaps(own.shape, field.shape, true) => {
+                    return false;
+                }
+                own => loses |= own.is_none(),
+            }
+            fields = rest;
+        }
+        loses && !later.forbids_a_need_of(self, true)
+    }
+
+    const fn field(&self, name: &str) -> Option<&Field> {
+        let mut fields = self.fields;
+        while let [field, rest @ ..] = fields {
+            if same(field.name.as_bytes(), name.as_bytes()) {
+                return Some(field);
+            }
+            fields = rest;
+        }
+        None
+    }
+
     const fn has_flattened(&self) -> bool {
         let mut fields = self.fields;
         while let [field, rest @ ..] = fields {
@@ -97,12 +159,14 @@ impl Object {
     }
 
     /// Whether no value fits both, because `other` requires a property that this refuses.
-    pub(super) const fn forbids_a_need_of(&self, other: &Self) -> bool {
+    pub(super) const fn forbids_a_need_of(&self, other: &Self, shut: bool) -> bool {
         let mut fields = other.fields;
         while let [field, rest @ ..] = fields {
             let forbids = match field.shape.bare() {
-                Shape::Object(inner) if field.is_flattened() => self.forbids_a_need_of(inner),
-                _ => field.is_required() && self.is_closed() && self.count(field.name) == 0,
+                Shape::Object(inner) if field.is_flattened() => self.forbids_a_need_of(inner, shut),
+                _ => {
+                    field.is_required() && self.refuses_others(shut) && self.count(field.name) == 0
+                }
             };
             if forbids {
                 return true;
@@ -161,7 +225,7 @@ impl Writer<'_> {
         if object.one_of {
             self.member(r#""minProperties":1,"maxProperties":1"#);
         }
-        if object.is_closed() && !place.flattened {
+        if object.refuses_others(place.shut) && !place.flattened {
             self.member(r#""additionalProperties":false"#);
         }
         if object.has_flattened() {

@@ -1,6 +1,6 @@
 //! Writes a shape as JSON Schema, draft 2020-12, with no references.
 
-use super::untagged::{EVADES_CONSTRAINTS, evades_constraints};
+use super::untagged::{compete, confusion};
 use super::writer::{Gap, Writer};
 use super::{Doc, Notes, Number, Shape};
 
@@ -11,10 +11,13 @@ pub(super) struct Place {
     /// It shares its object with other properties, so it cannot forbid them.
     pub(super) flattened: bool,
     pub(super) root: bool,
+    /// Only its fields tell it from another variant, so it takes no others.
+    pub(super) shut: bool,
 }
 
 impl Place {
-    pub(super) const PLAIN: Self = Self { nullable: false, flattened: false, root: false };
+    pub(super) const PLAIN: Self =
+        Self { nullable: false, flattened: false, root: false, shut: false };
 }
 
 /// The `type` keyword without and with `null`, each whole: every write is slow at compile time.
@@ -106,19 +109,21 @@ impl Writer<'_> {
             }
             Shape::Tuple(items) => {
                 self.member(r#""prefixItems":"#);
-                self.schemas(items, Place::PLAIN);
+                self.schemas(items, Place::PLAIN, 0);
                 self.length(shape, &Notes::of_length(items.len()));
             }
             Shape::Map(key, value) => self.entries(key, value, !place.flattened),
             Shape::Object(object) => self.object(object, place),
             Shape::Union(branches, untagged) => {
-                if evades_constraints(branches.split_at(branches.len() - *untagged).1) {
-                    self.refuse(self.property, EVADES_CONSTRAINTS);
+                let tagless = branches.split_at(branches.len() - *untagged).1;
+                if let Some(problem) = confusion(tagless, place) {
+                    self.refuse(self.property, problem);
                 }
                 // Serde takes a tagged enum in more forms than its schema does.
                 self.survey.needs_validation = true;
                 self.member(r#""anyOf":"#);
-                self.schemas(branches, Place { root: false, ..place });
+                let shut = if place.shut || compete(branches) { *untagged } else { 0 };
+                self.schemas(branches, Place { root: false, ..place }, shut);
             }
             _ => {}
         }
@@ -160,11 +165,16 @@ impl Writer<'_> {
         self.byte(b'"');
     }
 
-    const fn schemas(&mut self, mut shapes: &[&Shape], place: Place) {
+    /// Writes a list of schemas, of which the last `shut` take no unknown fields.
+    const fn schemas(&mut self, mut shapes: &[&Shape], place: Place, shut: usize) {
         self.open(b'[');
         while let [shape, rest @ ..] = shapes {
             self.next();
-            self.schema(shape, &Notes::NONE, Place { nullable: false, ..place });
+            self.schema(
+                shape,
+                &Notes::NONE,
+                Place { nullable: false, shut: rest.len() < shut, ..place },
+            );
             shapes = rest;
         }
         if place.nullable {

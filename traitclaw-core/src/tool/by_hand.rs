@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
@@ -75,7 +75,9 @@ impl<T: SchemaTool> Tool for T {
     }
 
     async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let input = serde_json::from_value(arguments).map_err(ArgumentError::from)?;
+        // Only text has the positions that an error's path is read from.
+        let input = T::Input::deserialize(&arguments)
+            .or_else(|_| crate::schema::decode(&arguments.to_string()))?;
         self.handle(input, cx).await
     }
 }

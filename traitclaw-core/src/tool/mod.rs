@@ -5,6 +5,7 @@ pub(crate) mod derived;
 mod erased;
 mod error;
 mod execute;
+mod finite;
 mod from_fn;
 mod output;
 

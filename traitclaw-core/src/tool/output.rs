@@ -2,6 +2,7 @@ use std::any::Any;
 
 use serde::{Deserialize, Serialize};
 
+use super::finite::Finite;
 use crate::{Content, ToolError};
 
 /// A tool's result: any mix of text, JSON, pictures and documents.
@@ -76,7 +77,7 @@ impl<T: Serialize + 'static> IntoToolOutput for T {
         if any.is::<()>() {
             return Ok(ToolOutput::text("Done."));
         }
-        let json = serde_json::to_string(&self)?;
+        let json = serde_json::to_string(&Finite(&self))?;
         Ok(if json.starts_with('"') {
             Content::Text(serde_json::from_str(&json)?)
         } else {

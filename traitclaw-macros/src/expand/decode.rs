@@ -67,7 +67,7 @@ impl Decoder<'_> {
             }
         });
         let choose = match self.serde.tag() {
-            TagType::None => return quote!(__entry.first(&[#(&|| { #arms }),*])),
+            TagType::None => return quote!(__entry.first(__SHAPE, &[#(&|| { #arms }),*])),
             TagType::External => {
                 let split =
                     split(variants.iter().map(|it| &it.names[..]).collect(), quote!(Refuse));

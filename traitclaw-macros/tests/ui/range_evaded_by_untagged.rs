@@ -8,8 +8,8 @@ enum Find {
         #[schemars(range(min = 1))]
         id: u64,
     },
-    ByName {
-        name: String,
+    ByOffset {
+        id: i64,
     },
 }
 

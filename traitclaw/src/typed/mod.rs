@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use channel::{Channel, TOOL};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use traitclaw_core::{Answer, Output, Prompt, Run, Values, async_trait};
+use traitclaw_core::{Answer, ArgumentError, Output, Prompt, Run, Values, async_trait};
 
 use self::channel::Reader;
 use crate::error::Halt;
@@ -54,7 +54,7 @@ impl<Source> RequestRunAs<Source> for Request {
         TypedRequest {
             request: self,
             schema: T::schema(),
-            decode: |text| serde_json::from_str(text),
+            decode: traitclaw_core::schema::decode,
             validators: Vec::new(),
             retries: DEFAULT_RETRIES,
         }
@@ -67,7 +67,7 @@ impl<Source> RequestRunAs<Source> for Request {
 pub struct TypedRequest<T> {
     request: Request,
     schema: String,
-    decode: fn(&str) -> serde_json::Result<T>,
+    decode: fn(&str) -> Result<T, ArgumentError>,
     validators: Vec<Box<Validator<T>>>,
     retries: u32,
 }
@@ -143,7 +143,7 @@ impl<T: Send + 'static> IntoFuture for TypedRequest<T> {
 /// Decodes and validates each answer, and keeps the last good one with its JSON.
 struct Judge<T> {
     reader: Arc<Reader>,
-    decode: fn(&str) -> serde_json::Result<T>,
+    decode: fn(&str) -> Result<T, ArgumentError>,
     validators: Vec<Box<Validator<T>>>,
     accepted: Mutex<Option<(T, String)>>,
 }

@@ -6,7 +6,7 @@ use super::inline::ensure_items;
 use super::merge::{any_of, append_description, distribute};
 use super::note::{Note, NoteKind, Notes, path_of};
 use super::nullable::{allow_null, simplify};
-use super::root::SOMETIMES_REQUIRED;
+use super::root::{HAS_EMPTY_FORM, SOMETIMES_REQUIRED};
 use super::rules::{MEANINGFUL, Null, Rules, STRUCTURE, suits_a_grammar};
 use crate::schema::Schema;
 use crate::schema::json::{Json, Object};
@@ -44,6 +44,9 @@ impl<'a> Lowering<'a> {
     fn lower(&mut self, node: Json, path: &str, place: Place) -> Json {
         let mut node = node.into_object();
         let sometimes_required = node.shift_remove(SOMETIMES_REQUIRED).is_some();
+        if node.shift_remove(HAS_EMPTY_FORM).is_some() && self.rules.requires_all {
+            self.block(path, "one of its forms has no fields");
+        }
         let takes_null = simplify(&mut node);
         let null_is_absent =
             !sometimes_required && node.get("default").map_or(self.null_is_absent, Json::is_null);

@@ -13,6 +13,9 @@ use crate::schema::problem::required_fields;
 /// Marks, for the next pass, a field that only some forms require: there, null is not its absence.
 pub(super) const SOMETIMES_REQUIRED: &str = "x-sometimes-required";
 
+/// Marks, for the next pass, a union of which one form has no fields: nulls alone do not choose it.
+pub(super) const HAS_EMPTY_FORM: &str = "x-has-empty-form";
+
 pub(super) fn is_plain_object(root: &Json) -> bool {
     let is_union = ["anyOf", "oneOf", "allOf", "$ref"].iter().any(|key| root.get(key).is_some());
     // Branches that only say which fields go together hide none from a client.
@@ -78,6 +81,9 @@ fn flatten(mut root: Object) -> Object {
     });
     flat.insert("properties".into(), Json::Object(properties.collect()));
     flat.insert("required".into(), Json::Array(required));
+    if branches.iter().any(|branch| branch.members("properties").next().is_none()) {
+        flat.insert(HAS_EMPTY_FORM.into(), Json::Bool(true));
+    }
     if !branches.iter().all(lists_all_its_fields) {
         flat.insert("additionalProperties".into(), Json::Bool(true));
     }

@@ -3,6 +3,8 @@
 //! This is one routine for all tools, so a derive adds little code, and each error names its field.
 
 use std::borrow::Cow;
+use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
@@ -11,6 +13,8 @@ use serde_json::de::StrRead;
 use serde_json::value::RawValue;
 
 use crate::ArgumentError;
+use crate::shape::{Shape, variant_takes};
+use crate::text::head;
 
 /// For each field or variant, its name and then its aliases.
 type Names = &'static [&'static [&'static str]];
@@ -37,13 +41,14 @@ impl<'a, const N: usize> Entries<'a, N> {
     /// Splits the object in `entry`.
     pub fn of(entry: Entry<'a>, names: Names, others: Others) -> Result<Self, ArgumentError> {
         let mut values = [None; N];
-        let others = Splitter { names, others, values: &mut values }.split(entry)?;
+        let others =
+            Splitter { names, others, values: &mut values, ignored: entry.ignored }.split(entry)?;
         Ok(Self { names, values, others })
     }
 
     /// The value of a field.
     pub fn get(&self, index: usize) -> Entry<'a> {
-        Entry { name: Some(self.names[index][0]), text: self.values[index] }
+        Entry { name: Some(self.names[index][0]), text: self.values[index], ignored: None }
     }
 
     /// The entries that were kept, as an object.
@@ -66,12 +71,19 @@ impl<'a, const N: usize> Entries<'a, N> {
 pub struct Entry<'a> {
     name: Option<&'static str>,
     text: Option<&'a str>,
+    /// Set when a key of this object is passed over.
+    ignored: Option<&'a Cell<bool>>,
 }
 
 impl<'a> Entry<'a> {
     /// All of a call's arguments.
     pub fn whole(text: &'a str) -> Self {
-        Self { name: None, text: Some(text) }
+        Self { name: None, text: Some(text), ignored: None }
+    }
+
+    /// The same, setting `ignored` if a key is passed over.
+    pub(super) fn watched(self, ignored: &'a Cell<bool>) -> Self {
+        Self { ignored: Some(ignored), ..self }
     }
 
     /// Whether the value was given.
@@ -104,13 +116,19 @@ impl<'a> Entry<'a> {
         })
     }
 
-    /// The first variant of an untagged enum that decodes.
+    /// The first variant of an untagged enum that has all the fields given, and decodes.
     pub fn first<T>(
         self,
+        shape: &Shape,
         variants: &[&dyn Fn() -> Result<T, ArgumentError>],
     ) -> Result<T, ArgumentError> {
         let mut reasons = Vec::new();
-        for variant in variants {
+        let given: BTreeMap<String, IgnoredAny> = self.read()?;
+        for (index, variant) in variants.iter().enumerate() {
+            if let Some(key) = given.keys().find(|key| !variant_takes(shape, index, key)) {
+                reasons.push(format!("unknown field `{}`", head(key, 80)));
+                continue;
+            }
             match variant() {
                 Ok(call) => return Ok(call),
                 Err(reason) => reasons.push(reason.to_string()),
@@ -148,6 +166,7 @@ struct Splitter<'a, 'v> {
     names: Names,
     others: Others,
     values: &'v mut [Option<&'a str>],
+    ignored: Option<&'a Cell<bool>>,
 }
 
 impl<'a> Splitter<'a, '_> {
@@ -174,7 +193,10 @@ impl<'a> Visitor<'a> for Splitter<'a, '_> {
                         return Err(Error::duplicate_field(self.names[index][0]));
                     }
                 }
-                (None, Others::Ignore) => _ = object.next_value::<IgnoredAny>()?,
+                (None, Others::Ignore) => {
+                    object.next_value::<IgnoredAny>()?;
+                    self.ignored.inspect(|ignored| ignored.set(true));
+                }
                 (None, Others::Refuse) => {
                     let known = listed(self.names);
                     return Err(Error::custom(format!(

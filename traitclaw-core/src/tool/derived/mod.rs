@@ -4,6 +4,7 @@ mod entries;
 mod function;
 
 use std::any::type_name;
+use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -12,6 +13,7 @@ pub use entries::{Entries, Entry, Others};
 pub use function::*;
 use futures_util::future::BoxFuture;
 
+use crate::schema::Schema;
 use crate::shape::{MakeSchema, Shape, Survey, check_outline, complete_schema, output_schema};
 use crate::{
     Access, ArgumentError, ErasedTool, IntoToolOutput, PreparedCall, ToolContext, ToolDefinition,
@@ -32,6 +34,17 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// Fails if a key that decoding passed over was meant for a field, so that repair runs.
+    #[cold]
+    fn check_ignored_keys(&self, arguments: &str) -> Result<(), ArgumentError> {
+        if self.survey.needs_validation {
+            // Repair has run already.
+            return Ok(());
+        }
+        let schema = Schema::parse(self.schema).map_err(|e| ArgumentError::new(e.to_string()))?;
+        schema.check_keys(arguments)
+    }
+
     fn definition(&self) -> ToolDefinition {
         let mut definition = ToolDefinition::new(self.name, self.description.trim(), self.schema);
         if self.survey.foreign {
@@ -179,9 +192,13 @@ pub fn prepare<T: Derived<S>, S>(
     state: &S,
     cx: &ToolContext,
 ) -> Result<Box<dyn PreparedCall>, ArgumentError> {
-    let call = T::decode(Entry::whole(arguments), state, cx)?;
+    let ignored = Cell::new(false);
+    let call = T::decode(Entry::whole(arguments).watched(&ignored), state, cx)?;
     if T::SPEC.survey.nested {
-        check_outline(T::SPEC.shape, arguments)?;
+        check_outline(T::SPEC.shape, arguments, &ignored)?;
+    }
+    if ignored.get() {
+        T::SPEC.check_ignored_keys(arguments)?;
     }
     Ok(call.into_call())
 }

@@ -7,10 +7,13 @@ mod faults;
 mod foreign;
 mod forms;
 mod functions;
+mod lost_values;
 mod options;
 mod outputs;
 mod samples;
 mod serde_attributes;
+mod stray_keys;
+mod untagged;
 
 use serde_json::Value;
 use traitclaw_core::{ErasedTool, StaticRegistry, ToolContext, ToolRegistry};
