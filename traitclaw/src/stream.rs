@@ -1,7 +1,9 @@
 use std::collections::VecDeque;
 use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 
 use futures_util::Stream;
 use futures_util::future::BoxFuture;
@@ -16,38 +18,72 @@ use crate::{Request, RunError, lock};
 pub struct EventStream {
     run: Option<BoxFuture<'static, Result<Output, RunError>>>,
     end: Option<Result<Output, RunError>>,
-    arriving: Arc<Mutex<Arriving>>,
+    mailbox: Arc<Mailbox>,
+    /// The mailbox, as what wakes the run.
+    run_waker: Waker,
+    /// The mailbox's `reader`, to be compared without a lock.
+    reader: Waker,
     ready: VecDeque<Event>,
     cancellation: CancellationToken,
 }
 
-#[derive(Default)]
-struct Arriving {
-    events: VecDeque<Event>,
-    /// Set only while the reader sleeps, so events made during a poll wake no one.
-    reader: Option<Waker>,
+/// Takes the run's events and wake-ups, so that a run is polled once for each delta and not again
+/// to learn that it still waits.
+struct Mailbox {
+    /// None once the stream is dropped, since a tool's spawned work may go on reporting.
+    events: Mutex<Option<VecDeque<Event>>>,
+    reader: Mutex<Waker>,
+    woken: AtomicBool,
+    /// Events that are made during a poll are collected at its end, and need wake no one.
+    polling: AtomicBool,
+}
+
+impl Mailbox {
+    fn post(self: &Arc<Self>, event: Event) {
+        let mut events = lock(&self.events);
+        let Some(queue) = &mut *events else { return };
+        queue.push_back(event);
+        let is_awaited = !self.polling.load(Relaxed);
+        drop(events);
+        if is_awaited {
+            self.wake_by_ref();
+        }
+    }
+}
+
+impl Wake for Mailbox {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        if !self.woken.swap(true, AcqRel) {
+            lock(&self.reader).wake_by_ref();
+        }
+    }
 }
 
 impl EventStream {
     pub(crate) fn new(request: Request) -> Self {
-        let arriving = Arc::new(Mutex::new(Arriving::default()));
+        let mailbox = Arc::new(Mailbox {
+            events: Mutex::new(Some(VecDeque::new())),
+            reader: Mutex::new(Waker::noop().clone()),
+            woken: AtomicBool::new(true),
+            polling: AtomicBool::new(false),
+        });
         let cancellation = request
             .cancellation
             .as_ref()
             .map_or_else(CancellationToken::new, CancellationToken::child_token);
-        let queue = Arc::downgrade(&arriving);
-        let request = request.cancel_on(cancellation.clone()).on_event(move |event| {
-            let Some(queue) = queue.upgrade() else { return };
-            let mut queue = lock(&queue);
-            queue.events.push_back(event);
-            if let Some(reader) = queue.reader.take() {
-                reader.wake();
-            }
-        });
+        let listener = mailbox.clone();
+        let request =
+            request.cancel_on(cancellation.clone()).on_event(move |event| listener.post(event));
         Self {
             run: Some(request.into_future()),
             end: None,
-            arriving,
+            run_waker: mailbox.clone().into(),
+            reader: Waker::noop().clone(),
+            mailbox,
             ready: VecDeque::new(),
             cancellation,
         }
@@ -62,6 +98,34 @@ impl EventStream {
     pub fn cancel(&self) {
         self.cancellation.cancel();
     }
+
+    /// Moves the run on if anything has woken it, and collects its events.
+    fn advance(&mut self, reader: &Waker) {
+        let (Some(run), mailbox) = (&mut self.run, &*self.mailbox) else { return };
+        if !self.reader.will_wake(reader) {
+            self.reader.clone_from(reader);
+            lock(&mailbox.reader).clone_from(reader);
+        }
+        if !(mailbox.woken.load(Acquire) && mailbox.woken.swap(false, AcqRel)) {
+            return;
+        }
+        mailbox.polling.store(true, Relaxed);
+        if let Poll::Ready(end) = run.as_mut().poll(&mut Context::from_waker(&self.run_waker)) {
+            (self.run, self.end) = (None, Some(end));
+        }
+        // Under the lock, so that each event is either taken now or wakes the reader.
+        if let Some(events) = &mut *lock(&mailbox.events) {
+            mailbox.polling.store(false, Relaxed);
+            std::mem::swap(events, &mut self.ready);
+        }
+    }
+}
+
+impl Drop for EventStream {
+    fn drop(&mut self) {
+        *lock(&self.mailbox.events) = None;
+        *lock(&self.mailbox.reader) = Waker::noop().clone();
+    }
 }
 
 impl Stream for EventStream {
@@ -69,15 +133,9 @@ impl Stream for EventStream {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         let this = self.get_mut();
-        if let (true, Some(run)) = (this.ready.is_empty(), &mut this.run) {
-            lock(&this.arriving).reader = None;
-            if let Poll::Ready(end) = run.as_mut().poll(cx) {
-                (this.run, this.end) = (None, Some(end));
-            }
-            let mut arriving = lock(&this.arriving);
-            std::mem::swap(&mut arriving.events, &mut this.ready);
+        if this.ready.is_empty() {
+            this.advance(cx.waker());
             if this.ready.is_empty() && this.run.is_some() {
-                arriving.reader = Some(cx.waker().clone());
                 return Poll::Pending;
             }
         }

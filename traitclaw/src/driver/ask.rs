@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tracing::Instrument;
 use traitclaw_core::{
@@ -64,7 +65,8 @@ impl Driver {
     ) -> Result<(Reply, Option<EarlyCalls<'t>>), Halt> {
         let gate = &self.gate;
         let reviewed = gate.all_hooks().any(|hook| hook.reviews_replies());
-        let early = Mutex::new(None);
+        // The flag spares each delta the lock.
+        let (early, any_early) = (Mutex::new(None), AtomicBool::new(false));
         let mut streamed = false;
         let mut reply = {
             let mut request = self.model_request(tools);
@@ -87,6 +89,7 @@ impl Driver {
                 }
                 Delta::Reasoning(text) => gate.emit(|| Event::Reasoning(text.into())),
                 Delta::Call(call) if self.starts_calls_early => {
+                    any_early.store(true, Relaxed);
                     lock(&early)
                         .get_or_insert_with(|| EarlyCalls::new(self.run.next_places()))
                         .offer(call, gate, tools);
@@ -100,7 +103,10 @@ impl Driver {
             let mut replying = self.request.agent.0.model.reply(&request, &mut deltas);
             let replying = std::future::poll_fn(|cx| {
                 let reply = replying.as_mut().poll(cx);
-                if let (true, Some(early)) = (reply.is_pending(), &mut *lock(&early)) {
+                if reply.is_pending()
+                    && any_early.load(Relaxed)
+                    && let Some(early) = &mut *lock(&early)
+                {
                     early.advance(cx);
                 }
                 reply

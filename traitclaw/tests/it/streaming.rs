@@ -121,3 +121,19 @@ async fn nothing_starts_early_while_a_hook_may_refuse_the_reply() {
 async fn a_restarted_reply_discards_the_results_of_its_early_calls() {
     assert_eq!(order_of(&["b"], true, |agent| agent).await, "+a +b replied");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_that_moves_to_another_task_wakes_that_task() {
+    let model = ScriptedModel::new().calls("t", json!({"ms": 1000})).says("Done.");
+    let mut stream =
+        agent_on(&model).tool(Log::default().writer("t")).build().unwrap().stream("Go");
+    while !matches!(stream.next().await.unwrap().unwrap(), Event::ToolStarted(_)) {}
+    tokio::time::sleep(Duration::from_millis(500)).await;
+    let reader = tokio::spawn(async move {
+        let first = tokio::time::timeout(Duration::from_secs(5), stream.next());
+        let start = tokio::time::Instant::now();
+        assert!(matches!(first.await, Ok(Some(Ok(Event::ToolFinished { .. })))));
+        assert!(start.elapsed() < Duration::from_secs(1), "the old reader was woken instead");
+    });
+    reader.await.unwrap();
+}
