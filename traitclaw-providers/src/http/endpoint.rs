@@ -119,7 +119,9 @@ fn client(base: &Url, options: &ConnectOptions) -> reqwest::Result<Client> {
         .user_agent(concat!("traitclaw/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(options.connect_timeout.min(MAX_TIMEOUT))
         // A redirect would take the key and the prompt to an address that nobody configured.
-        .redirect(redirect::Policy::none());
+        .redirect(redirect::Policy::none())
+        // Retries are ours, and reqwest's would copy every request to have one at hand.
+        .retry(reqwest::retry::never());
     if is_loopback(base) {
         builder = builder.no_proxy();
         if base.scheme() == "http" {

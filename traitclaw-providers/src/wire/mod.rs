@@ -12,6 +12,7 @@ pub(crate) mod reader;
 pub(crate) mod responses;
 mod schemas;
 mod sse;
+mod stencil;
 
 use call_ids::CallIds;
 use json::Json;

@@ -76,8 +76,9 @@ impl Block {
         block
     }
 
-    pub(super) fn add(&mut self, delta: Raw<'_>, sink: &mut Sink<'_, '_>) {
-        let known: Known<'_> = delta.read();
+    /// Adds a delta. If that came to no more than [`Self::append`], returns what was appended.
+    pub(super) fn add<'a>(&mut self, delta: Raw<'a>, sink: &mut Sink<'_, '_>) -> Option<Raw<'a>> {
+        let known: Known<'a> = delta.read();
         match self {
             Self::Other { changes, .. } if known.partial_json.present().is_none() => {
                 sink.kept += delta.json().map_or(0, str::len);
@@ -86,6 +87,20 @@ impl Block {
             }
             _ => self.add_known(&known, sink),
         }
+        let more =
+            known.citations.present().or(known.citation.present()).or(known.signature.present());
+        match self {
+            _ if more.is_some() => None,
+            Self::Text { .. } => known.text.present(),
+            Self::Thinking { .. } => known.thinking.present(),
+            Self::Call { .. } | Self::Other { .. } => known.partial_json.present(),
+        }
+    }
+
+    /// Goes on with the block's text, thinking or input.
+    pub(super) fn append(&mut self, piece: Raw<'_>, sink: &mut Sink<'_, '_>) {
+        let known = Known { text: piece, thinking: piece, partial_json: piece, ..Known::default() };
+        self.add_known(&known, sink);
     }
 
     fn add_known(&mut self, known: &Known<'_>, sink: &mut Sink<'_, '_>) {

@@ -5,6 +5,7 @@ use super::block::Block;
 use crate::wire::fault;
 use crate::wire::json::{Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, not_a_reply};
+use crate::wire::stencil::Stencil;
 
 /// An event, a whole message, or the `delta` that ends one.
 #[derive(Default, Deserialize)]
@@ -41,6 +42,9 @@ pub(crate) struct AnthropicReader {
     /// Its input leaves out cached tokens, as Anthropic counts, until the reply is whole.
     usage: Usage,
     stopped: bool,
+    stencil: Stencil,
+    /// The block that the last event was about.
+    current: Option<usize>,
 }
 
 struct OpenBlock {
@@ -62,11 +66,19 @@ impl Reader for AnthropicReader {
     }
 
     fn event(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        if let (Some(piece), Some(at)) = (self.stencil.fill(data), self.current) {
+            self.blocks[at].block.append(piece, sink);
+            return Ok(());
+        }
         let event: Envelope<'_> = parse(data)?;
         let index = event.index.number();
-        let open = self.blocks.iter_mut().rfind(|open| open.index == index && !open.closed);
-        match (event.r#type.word(), open) {
-            ("content_block_delta", Some(open)) => open.block.add(event.delta, sink),
+        self.current = self.blocks.iter().rposition(|open| open.index == index && !open.closed);
+        match (event.r#type.word(), self.current.map(|at| &mut self.blocks[at])) {
+            ("content_block_delta", Some(open)) => {
+                if let Some(piece) = open.block.add(event.delta, sink) {
+                    self.stencil.cut(data, piece);
+                }
+            }
             ("content_block_stop", Some(open)) => {
                 open.closed = true;
                 self.announce(sink);

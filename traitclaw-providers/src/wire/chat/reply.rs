@@ -6,6 +6,7 @@ use super::calls::{Calls, Fragment};
 use super::usage::Counts;
 use crate::wire::json::{Few, Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
+use crate::wire::stencil::Stencil;
 use crate::wire::{Json, fault};
 
 /// A whole reply, or a chunk of a stream.
@@ -13,7 +14,8 @@ use crate::wire::{Json, fault};
 #[serde(bound(deserialize = "'de: 'a, C: Deserialize<'de>"))]
 struct Envelope<'a, C> {
     choices: Option<Few<C>>,
-    usage: Option<Counts<'a>>,
+    // Boxed, like a delta's calls, since each chunk is moved several times as it is parsed.
+    usage: Option<Box<Counts<'a>>>,
     #[serde(default)]
     x_groq: Raw<'a>,
     /// Perplexity's sources.
@@ -42,13 +44,40 @@ struct StreamedChoice<'a> {
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Said<'a> {
     content: Raw<'a>,
-    tool_calls: Option<Few<Fragment<'a>>>,
+    tool_calls: Option<Box<Few<Fragment<'a>>>>,
     refusal: Raw<'a>,
     reasoning: Raw<'a>,
     reasoning_content: Raw<'a>,
     reasoning_details: Raw<'a>,
     extra_content: Raw<'a>,
     annotations: Raw<'a>,
+}
+
+impl<'a> Said<'a> {
+    /// The piece of text or of reasoning, where that is all, and whether it is reasoning.
+    fn only_piece(&self) -> Option<(Raw<'a>, bool)> {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Self {
+            content,
+            tool_calls,
+            refusal,
+            reasoning,
+            reasoning_content,
+            reasoning_details,
+            extra_content,
+            annotations,
+        } = self;
+        let is_blank = |field: &Raw<'_>| matches!(field.json(), None | Some("\"\"" | "[]"));
+        let is_plain = tool_calls.is_none()
+            && [refusal, reasoning_details, extra_content, annotations].into_iter().all(is_blank);
+        match [content, reasoning, reasoning_content].map(is_blank) {
+            _ if !is_plain => None,
+            [false, true, true] => Some((*content, false)),
+            [true, false, true] => Some((*reasoning, true)),
+            [true, true, false] => Some((*reasoning_content, true)),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -58,6 +87,8 @@ pub(crate) struct ChatReader {
     finish: Option<Finish>,
     usage: Usage,
     has_choice: bool,
+    stencil: Stencil,
+    stencil_is_reasoning: bool,
     rare: Option<Box<Rare>>,
 }
 
@@ -87,12 +118,19 @@ impl Reader for ChatReader {
         reader.read(&said, sink)?;
         reader.end(choice.finish_reason)?;
         let mut reply = reader.reply(sink);
-        let calls = said.tool_calls.into_iter().flat_map(Few::into_items);
+        let calls = said.tool_calls.into_iter().flat_map(|calls| calls.into_items());
         reply.parts.extend(calls.map(|call| call.into_part(sink)));
         Ok(reply)
     }
 
     fn event(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        if let Some(text) = self.stencil.fill(data) {
+            match self.stencil_is_reasoning {
+                true => sink.reasoning(text, &mut self.rare().reasoning),
+                false => sink.text(text, &mut self.text),
+            }
+            return Ok(());
+        }
         let choice: Option<StreamedChoice<'_>> = self.open(data, sink)?;
         let Some(choice) = choice.filter(|c| c.index.number().unwrap_or(0) == 0) else {
             return Ok(());
@@ -100,7 +138,11 @@ impl Reader for ChatReader {
         self.has_choice = true;
         if let Some(said) = choice.delta {
             self.read(&said, sink)?;
-            for fragment in said.tool_calls.into_iter().flat_map(Few::into_items) {
+            if let Some((piece, is_reasoning)) = said.only_piece() {
+                self.stencil.cut(data, piece);
+                self.stencil_is_reasoning = is_reasoning;
+            }
+            for fragment in said.tool_calls.into_iter().flat_map(|calls| calls.into_items()) {
                 self.calls.add(&fragment, sink)?;
             }
         }
