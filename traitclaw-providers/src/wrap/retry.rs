@@ -1,3 +1,4 @@
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -39,7 +40,9 @@ impl<M: Model> Retry<M> {
             return None;
         }
         let backoff = self.first_wait.saturating_mul(1 << retries.min(31)).min(self.max_wait);
-        let backoff = backoff - backoff.mul_f64(fastrand::f64() / 4.0);
+        // Each `RandomState` has keys of its own, which is chance enough for jitter.
+        let chance = RandomState::new().hash_one(()) as f64 / u64::MAX as f64;
+        let backoff = backoff - backoff.mul_f64(chance / 4.0);
         Some(error.retry_after.unwrap_or(backoff)).filter(|wait| *wait <= self.max_wait)
     }
 }
