@@ -94,8 +94,9 @@ impl Workload {
     pub fn model(&self) -> String {
         let Self { calls, batch, latency_ms, deltas, .. } = self;
         let mut name = format!("calls{calls}-batch{batch}-delay{latency_ms}-deltas{deltas}");
-        let search = usize::from(self.has("search"));
-        for (key, value) in [("pad", self.argument_bytes), ("gap", self.gap_ms), ("search", search)]
+        let [search, vary] = ["search", "vary"].map(|addition| usize::from(self.has(addition)));
+        for (key, value) in
+            [("pad", self.argument_bytes), ("gap", self.gap_ms), ("search", search), ("vary", vary)]
         {
             if value > 0 {
                 name += &format!("-{key}{value}");

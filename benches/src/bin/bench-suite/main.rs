@@ -21,6 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         match section.as_str() {
             "peers" => sections::peers(&runner),
             "protocols" => sections::protocols(&runner),
+            "tls" => sections::tls(&runner),
             "scale" => sections::scale(&runner),
             "soak" => sections::soak(&runner),
             "early" => sections::early(&runner),

@@ -4,7 +4,8 @@ use crate::runner::{Figures, Held, Runner};
 
 const US: &str = "traitclaw";
 
-type Figure = fn(&Figures) -> f64;
+/// A row's unit, and its figure.
+type Row = (&'static str, fn(&Figures) -> f64);
 
 fn heading(columns: &str) {
     println!("\n| {columns} |\n|{}", "---|".repeat(columns.split('|').count()));
@@ -17,10 +18,11 @@ fn short(number: f64) -> String {
 }
 
 pub(crate) fn peers(runner: &Runner) {
-    let workloads: [(&str, &[(&str, Figure)]); 5] = [
+    let workloads: [(&str, &[Row]); 6] = [
         ("short", &[("CPU µs a run", |f| f.cpu_us / f.runs)]),
         ("long", &[("CPU ms a run", |f| f.cpu_us / f.runs / 1e3)]),
         ("stream", &[("CPU µs a delta", |f| f.cpu_us / f.runs / 5e3)]),
+        ("stream with=vary", &[("CPU µs a delta", |f| f.cpu_us / f.runs / 5e3)]),
         ("fanout", &[("CPU ms", |f| f.cpu_us / 1e3), ("peak MiB", |f| f.rss_kib / 1024.0)]),
         ("parallel", &[("wall ms", |f| f.wall_us / 1e3)]),
     ];
@@ -38,10 +40,10 @@ pub(crate) fn peers(runner: &Runner) {
     }
 }
 
-/// CPU beside that of `openai-chat` without TLS, in all and for each byte moved.
+/// CPU beside that of `openai-chat`, in all and for each byte moved.
 pub(crate) fn protocols(runner: &Runner) {
-    heading("workload | openai-chat, CPU ms | openai | anthropic | gemini | openai-chat over TLS");
-    let variants = ["", "protocol=openai", "protocol=anthropic", "protocol=gemini", "with=tls"];
+    heading("workload | openai-chat, CPU ms | openai | anthropic | gemini");
+    let variants = ["", "protocol=openai", "protocol=anthropic", "protocol=gemini"];
     for workload in ["short", "short with=stream", "long", "long with=stream", "stream", "fanout"] {
         let [chat, others @ ..] = runner.compare(variants.map(|v| (US, format!("{workload} {v}"))));
         let ratios = others.map(|other| {
@@ -81,6 +83,18 @@ pub(crate) fn scale(runner: &Runner) {
             large.rss_kib / 1024.0,
         ];
         println!("| {workload}{size} | {} |", row.map(short).join(" | "));
+    }
+}
+
+/// What TLS costs with no framework, and so what of its cost is ours.
+pub(crate) fn tls(runner: &Runner) {
+    heading("CPU over TLS, times that without | floor | TraitClaw");
+    for workload in ["short", "short runs=20000", "long", "stream", "fanout"] {
+        let cases = [("floor", ""), ("floor", "with=tls"), (US, ""), (US, "with=tls")];
+        let [floor, floor_tls, ours, ours_tls] = runner
+            .compare(cases.map(|(client, tls)| (client, format!("{workload} {tls}"))))
+            .map(|f| f.cpu_us);
+        println!("| {workload} | {:.2} | {:.2} |", floor_tls / floor, ours_tls / ours);
     }
 }
 

@@ -7,6 +7,7 @@ use super::Kept;
 use crate::wire::fault;
 use crate::wire::json::{Few, Fields, Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
+use crate::wire::stencil::Stencil;
 
 /// A whole reply, or a chunk of a stream.
 #[derive(Default, Deserialize)]
@@ -61,6 +62,7 @@ pub(crate) struct GeminiReader {
     finish: Option<Finish>,
     /// The latest of each of [`Counts`], since a chunk may lack some.
     counts: [u64; 5],
+    stencil: Stencil,
 }
 
 impl Reader for GeminiReader {
@@ -74,6 +76,10 @@ impl Reader for GeminiReader {
     }
 
     fn event(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        if let Some(text) = self.stencil.fill(data) {
+            self.append(text, sink);
+            return Ok(());
+        }
         let chunk: Chunk<'_> = parse(data)?;
         if chunk.error.present().is_some() {
             return Err(fault::in_reply(data));
@@ -90,9 +96,19 @@ impl Reader for GeminiReader {
             return Ok(());
         };
         let parts = candidate.content.take().and_then(|content| content.parts);
-        for part in parts.into_iter().flat_map(Few::into_items) {
+        let mut only_text = None;
+        for (at, part) in parts.into_iter().flat_map(Few::into_items).enumerate() {
             allow_block(self.parts.len())?;
-            self.read_part(part, sink);
+            only_text = self.read_part(part, sink).filter(|_| at == 0);
+        }
+        let more = [
+            chunk.prompt_feedback,
+            candidate.finish_reason,
+            candidate.grounding_metadata,
+            candidate.citation_metadata,
+        ];
+        if let Some(text) = only_text.filter(|_| more.iter().all(|more| more.json().is_none())) {
+            self.stencil.cut(data, text);
         }
         self.cite(&candidate, sink);
         self.end(candidate.finish_reason.word(), candidate.finish_message)
@@ -122,8 +138,9 @@ impl GeminiReader {
         }
     }
 
-    fn read_part(&mut self, raw: Raw<'_>, sink: &mut Sink<'_, '_>) {
-        let (known, json): (Known<'_>, _) = (raw.read(), raw.json().unwrap_or("{}"));
+    /// Returns the part's text, if more of it would only be appended.
+    fn read_part<'a>(&mut self, raw: Raw<'a>, sink: &mut Sink<'_, '_>) -> Option<Raw<'a>> {
+        let (known, json): (Known<'a>, _) = (raw.read(), raw.json().unwrap_or("{}"));
         let signature = known.thought_signature.some_text();
         let has_no_data = || raw.read::<Fields<'_>>().keys().all(|key| key.starts_with("thought"));
         if let Some(call) = known.function_call.present() {
@@ -135,11 +152,14 @@ impl GeminiReader {
             let native = Kept { signature, id: id.some_text() }.into_native();
             self.parts.push(sink.maybe_native(PartKind::Call(call), native));
         } else if known.text.present().is_some() || has_no_data() {
+            let is_plain = signature.is_none() && !known.text.word().is_empty();
             self.read_text(&known, signature, sink);
+            return is_plain.then_some(known.text);
         } else {
             sink.kept += json.len();
             self.parts.push(sink.native(PartKind::Opaque, json));
         }
+        None
     }
 
     /// Neighbouring pieces are joined, but a signed part must go back as it came.
@@ -157,9 +177,13 @@ impl GeminiReader {
             sink.kept += signature.as_ref().map_or(0, String::len);
             self.parts.push(sink.maybe_native(kind, Kept { signature, id: None }.into_native()));
         }
+        self.append(known.text, sink);
+    }
+
+    fn append(&mut self, text: Raw<'_>, sink: &mut Sink<'_, '_>) {
         match self.parts.last_mut().map(|last| &mut last.kind) {
-            Some(PartKind::Reasoning(all)) => sink.reasoning(known.text, all),
-            Some(PartKind::Text(all)) => sink.text(known.text, all),
+            Some(PartKind::Reasoning(all)) => sink.reasoning(text, all),
+            Some(PartKind::Text(all)) => sink.text(text, all),
             _ => {}
         }
     }

@@ -36,7 +36,10 @@ fn stream(turn: &Turn, out: &mut Response) {
         ));
     };
     delta(out, format_args!(r#""role":"assistant""#));
-    turn.deltas().for_each(|text| delta(out, format_args!(r#""content":"{text}""#)));
+    for (at, text) in turn.deltas().enumerate() {
+        let space = if turn.varied && at % 2 == 1 { " " } else { "" };
+        delta(out, format_args!(r#"{space}"content":"{text}""#));
+    }
     for (at, call) in turn.calls.iter().enumerate() {
         let (id, name) = (&call.id, &call.name);
         delta(

@@ -3,7 +3,8 @@
 //! The model `calls10-batch2-delay50-deltas0` makes two calls a turn, each turn after 50 ms, until it
 //! has ten results. Its answer then counts what the request held, so that a client that drops tools
 //! or history is found out. `padN` lengthens the arguments, `gapN` takes N ms over each streamed
-//! call, and `search1` looks for its tool first.
+//! call, `search1` looks for its tool first, and `vary1` makes each text delta of Chat Completions
+//! differ from the last in more than its text.
 
 use std::time::Duration;
 
@@ -27,6 +28,7 @@ pub(super) struct Protocol {
 pub(super) struct Turn {
     pub(super) calls: Vec<Call>,
     pub(super) gap: Duration,
+    pub(super) varied: bool,
     report: Option<String>,
     words: usize,
 }
@@ -88,6 +90,7 @@ pub(super) fn respond(head: &str, body: &[u8]) -> Response {
     let (tools, results) = (count("What to search for"), count(protocol.result_mark));
     let call = |n, name, arguments| Call { id: format!("call_{n}"), name, arguments };
     let (searches, mut turn) = (setting("search"), Turn { gap: time("gap"), ..Turn::default() });
+    turn.varied = setting("vary") > 0;
     let wanted = searches + setting("calls");
     if results < searches {
         turn.calls.push(call(0, "ToolSearch".into(), r#"{"query":"tool_0"}"#.into()));
