@@ -96,7 +96,7 @@ impl<'a> Screen<'a> {
             folder.to_str().unwrap(),
         ];
         screen.tmux(&[&start, &[env!("CARGO_BIN_EXE_traitclaw"), "chat"][..], arguments].concat());
-        screen.wait_for("/help lists the commands.\n>");
+        screen.wait_for("\n>");
         screen
     }
 

@@ -170,3 +170,21 @@ fn a_named_file_does_not_drop_the_projects_rules() {
     ]);
     assert!(ran.stdout.contains("denies"), "{}", ran.stdout);
 }
+
+#[test]
+fn the_config_chooses_where_searches_go() {
+    let (desk, provider) = (Desk::new(), Provider::new([]));
+    desk.write("own.toml", format!("search = {{ searxng = '{}' }}", provider.url));
+    let ran =
+        desk.run(&["tools", "call", "WebSearch", r#"{"query": "tides"}"#, "--config", "own.toml"]);
+    assert!(
+        ran.stdout.to_lowercase().contains("searxng") && ran.stdout.contains("404"),
+        "{}",
+        ran.stdout
+    );
+
+    desk.write("own.toml", "search = 'brave'");
+    assert!(
+        desk.run(&["tools", "list", "--config", "own.toml"]).stderr.contains("set BRAVE_API_KEY")
+    );
+}

@@ -63,14 +63,18 @@ impl AgentBuilder {
 
     #[cfg(feature = "tools")]
     fn all_built_ins(&mut self) -> Result<ToolSet, BuildError> {
-        let workspace =
-            self.workspace.clone().map_or_else(|| traitclaw_tools::Workspace::open("."), Ok)?;
+        let workspace = self.chosen_workspace()?;
         self.crew().workspace = Some(workspace.root().into());
         Ok(traitclaw_tools::builtins(&workspace)
             .into_iter()
             .chain(self.options.crew.offer().tools(&workspace))
             .map(traitclaw_core::RegisteredTool::new)
             .collect())
+    }
+
+    #[cfg(feature = "tools")]
+    pub(crate) fn chosen_workspace(&self) -> Result<traitclaw_tools::Workspace, BuildError> {
+        Ok(self.workspace.clone().map_or_else(|| traitclaw_tools::Workspace::open("."), Ok)?)
     }
 
     #[cfg(not(feature = "tools"))]

@@ -4,7 +4,9 @@ use std::path::Path;
 
 use traitclaw_mcp::{McpServers, McpToolRegistry};
 
-use super::{Config, ConfigError, ModelConfig};
+use traitclaw_tools::SearchBackend;
+
+use super::{Config, ConfigError, ModelConfig, SearchConfig};
 use crate::{Agent, AgentBuilder, SubAgent};
 
 impl Agent {
@@ -25,7 +27,7 @@ impl Config {
     /// The tools that [`builder`](Self::builder) would give, as a registry for any agent or server.
     pub async fn registry(&self) -> Result<impl traitclaw_core::ToolRegistry + use<>, ConfigError> {
         let servers: McpToolRegistry = self.servers().start().await?;
-        Ok(self.apply_tools(Agent::builder()).registry(servers).toolbox()?)
+        Ok(self.apply_tools(Agent::builder())?.registry(servers).toolbox()?)
     }
 
     /// The MCP servers, not yet started.
@@ -35,7 +37,7 @@ impl Config {
 
     /// Gives `builder` every setting but the MCP servers.
     pub fn apply(&self, builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
-        let mut builder = self.apply_sub_agents(self.apply_model(self.apply_tools(builder))?);
+        let mut builder = self.apply_sub_agents(self.apply_model(self.apply_tools(builder)?)?);
         builder = builder.instructions(self.instructions.as_deref().unwrap_or_default());
         builder.options.limits.max_turns =
             self.max_turns.unwrap_or(builder.options.limits.max_turns);
@@ -112,7 +114,18 @@ impl Config {
         builder
     }
 
-    fn apply_tools(&self, mut builder: AgentBuilder) -> AgentBuilder {
+    fn apply_tools(&self, mut builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
+        if let Some(search) = &self.search {
+            let key = |variable| {
+                std::env::var(variable).map_err(|_| ConfigError::MissingSearchKey(variable))
+            };
+            let backend = match search {
+                SearchConfig::Brave => SearchBackend::brave(&key("BRAVE_API_KEY")?),
+                SearchConfig::Tavily => SearchBackend::tavily(&key("TAVILY_API_KEY")?),
+                SearchConfig::Searxng(url) => SearchBackend::searxng(url),
+            };
+            builder.workspace = Some(builder.chosen_workspace()?.search_backend(backend));
+        }
         builder = self.skills.iter().fold(builder, AgentBuilder::skills);
         for (name, server) in &self.lsp {
             builder = builder.language_server(name, server.clone());
@@ -128,6 +141,6 @@ impl Config {
         builder
             .places
             .extend(self.places.iter().map(|(name, place)| (name.clone(), place.to_string())));
-        self.tool_lists.iter().fold(builder, AgentBuilder::only)
+        Ok(self.tool_lists.iter().fold(builder, AgentBuilder::only))
     }
 }

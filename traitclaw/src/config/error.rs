@@ -62,6 +62,9 @@ pub enum ConfigError {
         "the model `{0}` takes its key from the variable that its `api_key_env` names, which is not set"
     )]
     MissingKey(String),
+    /// The search back end's key is not set.
+    #[error("the config's `search` needs a key: set {0}")]
+    MissingSearchKey(&'static str),
     /// There is nowhere to keep data.
     #[error("this user has no data folder; set TRAITCLAW_HOME")]
     NoHome,

@@ -31,6 +31,7 @@ impl Config {
         }
         self.agents.extend(higher.agents);
         self.mcp.extend(higher.mcp);
+        self.search = higher.search.or(self.search);
         self.lsp.extend(higher.lsp);
         self.skills.splice(..0, higher.skills);
         self.tool_lists.extend(higher.tool_lists);
@@ -118,6 +119,7 @@ impl Config {
             ("model", self.model.is_some()),
             ("base_url", self.base_url.is_some()),
             ("max_retries", self.max_retries.is_some()),
+            ("search", self.search.is_some()),
             ("models", !self.models.is_empty()),
             ("mcp", !self.mcp.is_empty()),
             ("lsp", !self.lsp.is_empty()),

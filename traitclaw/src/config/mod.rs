@@ -53,6 +53,8 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentConfig>,
     /// Changes to single tools.
     pub tools: BTreeMap<String, ToolConfig>,
+    /// Where `WebSearch` sends its queries.
+    pub search: Option<SearchConfig>,
     /// MCP servers.
     pub mcp: BTreeMap<String, ServerConfig>,
     /// Folders of skills. [`load`](Self::load) makes them relative to the file.
@@ -120,6 +122,19 @@ pub struct AgentConfig {
     pub mode: Option<Permission>,
     /// Most model requests of a run.
     pub max_turns: Option<u32>,
+}
+
+/// The key `search`: a name, or `{ searxng = "URL" }`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SearchConfig {
+    /// Brave, with the key in `BRAVE_API_KEY`.
+    Brave,
+    /// Tavily, with the key in `TAVILY_API_KEY`.
+    Tavily,
+    /// The SearXNG server at this address.
+    Searxng(String),
 }
 
 /// A table `[tools.NAME]`.

@@ -11,6 +11,7 @@ use traitclaw_core::{
 };
 
 use super::calls::InFlight;
+use super::context::rough_tokens;
 use super::early::EarlyCalls;
 use super::{Driver, spans, unless_cancelled};
 use crate::error::Halt;
@@ -113,6 +114,9 @@ impl Driver {
             });
             unless_cancelled(gate, replying).await?.map_err(Halt::because)?
         };
+        if reply.usage.total_tokens() == 0 {
+            reply.usage = self.usage_for_budgets(&reply);
+        }
         self.spend(&mut reply.usage);
         if let Err(halt) = review(&self.gate, &mut reply).await {
             self.run.used(reply.usage);
@@ -155,6 +159,17 @@ impl Driver {
 
     fn instructions(&self) -> &str {
         self.instructions.as_deref().unwrap_or(&self.request.agent.0.options.instructions)
+    }
+
+    /// For a provider that reports no usage: an estimate, where a budget would else never be reached.
+    fn usage_for_budgets(&self, reply: &Reply) -> Usage {
+        let has_budget =
+            |gate: &Gate| gate.limits.max_tokens.is_some() || gate.limits.max_cost.is_some();
+        if !self.gate.lineage().any(has_budget) {
+            return Usage::default();
+        }
+        let answer = [traitclaw_core::Message::Assistant(reply.parts.clone())];
+        Usage::new(rough_tokens(self.run.messages()), rough_tokens(&answer))
     }
 
     /// Prices a request, and counts it against the budgets.

@@ -117,3 +117,15 @@ async fn f19_a_capped_result_is_seen_to_repeat() {
         agent_on(&model).tool(Log::default().reader("t")).max_result_bytes(500).build().unwrap();
     assert_eq!(agent.run("Go").await.unwrap_err().stop(), Stop::Repeating);
 }
+
+#[tokio::test]
+async fn a_budget_holds_where_the_provider_reports_no_usage() {
+    let model = ScriptedModel::from_fn(|sent| {
+        let mut reply = call_reply([("t", json!({"times": 400 + sent.messages.len()}))]);
+        reply.usage = traitclaw::Usage::default();
+        Ok(reply)
+    });
+    let agent = agent_on(&model).tool(Log::default().writer("t")).max_tokens(200).build().unwrap();
+    let error = agent.run("Go").await.unwrap_err();
+    assert_eq!((error.stop(), error.run().turns()), (Stop::TokenLimit, 3));
+}

@@ -140,3 +140,8 @@ pub(super) fn size(message: &Message) -> usize {
                 .sum(),
         }
 }
+
+/// About how many tokens `messages` are, at four bytes each.
+pub(in crate::driver) fn rough_tokens(messages: &[Message]) -> u64 {
+    messages.iter().map(size).sum::<usize>() as u64 / 4
+}

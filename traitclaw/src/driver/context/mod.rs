@@ -6,8 +6,8 @@ mod by_hand;
 mod gauge;
 mod summary;
 
-pub(super) use gauge::Gauge;
 use gauge::size;
+pub(super) use gauge::{Gauge, rough_tokens};
 use traitclaw_core::text::shorten;
 use traitclaw_core::{Event, Message};
 
