@@ -51,6 +51,7 @@ pub(crate) struct Scope {
 
 /// What [`Agent::resume`] goes on from.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Resumable {
     /// A run that you hold.
     Run(Box<Run>),

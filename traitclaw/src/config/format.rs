@@ -13,6 +13,7 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// The formats of a config file, which hold the same data.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
     /// `traitclaw.toml`
     Toml,
