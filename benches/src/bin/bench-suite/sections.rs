@@ -59,7 +59,7 @@ pub(crate) fn scale(runner: &Runner) {
     heading(
         "workload | CPU ms | at ten times | CPU grows | bytes moved grow | peak MiB | at ten times",
     );
-    for (workload, size) in [
+    let ours = [
         ("fanout runs=", 1000),
         ("long runs=1 calls=", 100),
         ("stream deltas=", 5000),
@@ -70,9 +70,11 @@ pub(crate) fn scale(runner: &Runner) {
         ("short runs=1 with=stream protocol=gemini argument_bytes=", 1_000_000),
         ("short runs=5 calls=20 image_bytes=", 500_000),
         ("parallel tool_ms=0 runs=50 batch=1000 calls=", 50),
-    ] {
+    ];
+    let cases = ours.map(|(workload, size)| (US, workload, size));
+    for (client, workload, size) in [("floor", "fanout runs=", 1000)].into_iter().chain(cases) {
         let [small, large] =
-            runner.compare([size, size * 10].map(|n| (US, format!("{workload}{n}"))));
+            runner.compare([size, size * 10].map(|n| (client, format!("{workload}{n}"))));
         let (cpu, bytes) = (large.cpu_us / small.cpu_us, large.bytes / small.bytes);
         let row = [
             small.cpu_us / 1e3,
@@ -82,7 +84,7 @@ pub(crate) fn scale(runner: &Runner) {
             small.rss_kib / 1024.0,
             large.rss_kib / 1024.0,
         ];
-        println!("| {workload}{size} | {} |", row.map(short).join(" | "));
+        println!("| {client}: {workload}{size} | {} |", row.map(short).join(" | "));
     }
 }
 
