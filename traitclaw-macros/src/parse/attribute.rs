@@ -1,6 +1,6 @@
 //! The words inside attributes, read one by one so that a bad one does not hide the rest.
 
-use darling::FromMeta;
+use darling_core::FromMeta;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, Meta, MetaList, Token};

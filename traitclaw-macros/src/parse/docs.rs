@@ -1,6 +1,6 @@
 //! Turns a doc comment into a description.
 
-use darling::FromMeta;
+use darling_core::FromMeta;
 use quote::quote;
 use syn::{Attribute, Meta};
 

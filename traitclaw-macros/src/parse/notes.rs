@@ -1,6 +1,6 @@
 //! Descriptions and constraints, in schemars' spelling.
 
-use darling::FromMeta;
+use darling_core::FromMeta;
 use quote::ToTokens;
 use syn::{Expr, ExprLit, Lit, LitStr, Meta};
 
