@@ -62,7 +62,10 @@ async fn options_of(store: &SqliteStore, id: &str) -> Result<SetupOptions, Error
 
 async fn latest_in(store: &SqliteStore, options: &SetupOptions) -> Result<String, Error> {
     let workspace = Some(options.workspace()?);
-    for session in store.list(None).await?.into_iter().take(CONTINUE_DEPTH) {
+    let sessions = store.list(None).await?.into_iter();
+    // A scheduled job's session is not the one that the user was in.
+    for session in sessions.filter(|session| !session.id.starts_with("cron_")).take(CONTINUE_DEPTH)
+    {
         if options_of(store, &session.id).await.is_ok_and(|options| options.workspace == workspace)
         {
             return Ok(session.id);

@@ -3,7 +3,7 @@
 //! ```sh
 //! cargo run -p traitclaw-temporal --example refunds -- worker
 //! cargo run -p traitclaw-temporal --example refunds -- start order-7 "Refund order 7."
-//! cargo run -p traitclaw-temporal --example refunds -- approve order-7 1
+//! cargo run -p traitclaw-temporal --example refunds -- approve order-7 CALL_ID
 //! ```
 //!
 //! `TRAITCLAW_MODEL` names a real model, and `TEMPORAL_ADDRESS` another server.
@@ -42,9 +42,14 @@ fn script() -> ScriptedModel {
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    const USAGE: &str =
+        "usage: [TEMPORAL_ADDRESS=HOST:PORT] refunds worker | start ID PROMPT | approve ID CALL";
+    let arguments: Vec<_> = env::args().skip(1).collect();
+    if arguments.first().is_none_or(|first| first.starts_with('-')) {
+        return Err(USAGE.into());
+    }
     let client = connect(&env::var("TEMPORAL_ADDRESS").unwrap_or("localhost:7233".into())).await?;
     let agents = AgentClient::new(client.clone(), TASK_QUEUE);
-    let arguments: Vec<_> = env::args().skip(1).collect();
     let run = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["worker"] => {
             let mut agent = Agent::builder().tool(Refund);
@@ -59,7 +64,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             run.approve(call).await?;
             run
         }
-        _ => return Err("usage: refunds worker | start ID PROMPT | approve ID CALL".into()),
+        _ => return Err(USAGE.into()),
     };
     match run.result().await {
         Ok(output) => println!("{:?}", output.content),

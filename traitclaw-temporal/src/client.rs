@@ -209,7 +209,9 @@ impl RunHandle {
         self.load().await?.decide(&verdict.id, verdict.decision.clone(), None)?;
         let workflow = self.workflow();
         let sent = if serde_json::to_string(&verdict)?.len() <= INLINE_BYTES {
-            workflow.signal(AgentRun::decide, verdict, Default::default()).await
+            workflow
+                .signal(AgentRun::decide, serde_json::to_value(verdict)?, Default::default())
+                .await
         } else {
             let opening =
                 serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() })?;

@@ -47,9 +47,15 @@ impl Asker {
         tokio::time::sleep(POLL_INTERVAL).await;
         if pending.need == Need::Answer {
             tell(style(plain(&pending.reason)).for_stderr().bold());
-            return ask("> ")
-                .await
-                .map_or(Decision::Later, |answer| Decision::answer(answer.trim()));
+            loop {
+                match ask("> ").await {
+                    Some(answer) if answer.trim().is_empty() => {}
+                    answer => {
+                        return answer
+                            .map_or(Decision::Later, |answer| Decision::answer(answer.trim()));
+                    }
+                }
+            }
         }
         tell(
             style(format!(

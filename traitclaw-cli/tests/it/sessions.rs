@@ -46,6 +46,10 @@ fn continue_goes_on_in_the_workspaces_latest_session() {
         .as_str()
         .unwrap()
         .to_owned();
+    desk.run_on(
+        &Provider::new([says("Tick.")]),
+        &["run", "Job", "--session", "cron_1-20270101T000000Z"],
+    );
     assert_eq!(desk.run(&["run", "Second", "--continue"]).stdout, "Two.\n");
     assert_eq!(provider.requests()[1]["messages"][2]["content"], "One.");
 

@@ -80,7 +80,9 @@ impl AgentRun {
     }
 
     #[signal]
-    pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Verdict) {
+    pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Value) {
+        // Read here, since a signal that the SDK cannot read fails the workflow's task for ever.
+        let Ok(verdict) = serde_json::from_value(verdict) else { return };
         let opening =
             serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() });
         self.openings.extend(opening.map(|json| vec![Piece::Text(json)]));

@@ -34,7 +34,8 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
             run.deny(&ids[1], "Not that one.").await.unwrap();
             // Any Temporal client can decide, and a signal that comes twice counts once.
             let input = &json!({"id": ids[2], "decision": "approve", "by": "bob"}).to_string();
-            for _ in 0..2 {
+            let malformed = &json!({"id": ids[2], "decision": "aprove"}).to_string();
+            for input in [malformed, input, input] {
                 queue
                     .command(&[
                         "workflow", "signal", "-w", "waits", "--name", "decide", "--input", input,
@@ -42,7 +43,7 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
                     .await;
             }
             assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::AnswerNeeded));
-            run.answer("4", "y".repeat(3 << 20)).await.unwrap();
+            run.answer(&ids[0].replace("-1", "-4"), "y".repeat(3 << 20)).await.unwrap();
 
             let output = run.result().await.unwrap();
             let expected = ["note", "edited", "Not that one.", "drop", "yyy"];

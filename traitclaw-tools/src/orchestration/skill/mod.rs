@@ -66,7 +66,12 @@ impl ToolExecute for Skill {
         blocking(&self.cx, move |cx| {
             let rules = workspace.path_rules(cx);
             let reader = Reader { skill: &skills.found[&name], rules, root: workspace.root() };
-            file.map_or_else(|| reader.instructions(args.trim()), |file| reader.file(&file))
+            let text =
+                file.map_or_else(|| reader.instructions(args.trim()), |file| reader.file(&file))?;
+            let note =
+                format!("You used the skill `{name}`. If you still need it, call Skill again.");
+            cx.conversation().pin(&format!("skill.{name}"), &note)?;
+            Ok(text)
         })
         .await
     }

@@ -13,6 +13,7 @@ pub(super) use record::{Brief, Handle, Tasks};
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 pub use work::Supervisor;
 
+use super::HostHandle;
 use super::config::Preferences;
 use super::{Orchestration, choose};
 
@@ -95,8 +96,16 @@ impl ToolExecute for Task {
                 ..self.choices.brief(&self.subagent_type, self.model.as_deref(), cx)?
             })?,
         };
-        if self.run_in_background == Some(true) && tasks.is_supervised() {
+        let can_read_it = || {
+            HostHandle::of(cx)
+                .is_ok_and(|host| host.tool_names().iter().any(|name| name == "TaskOutput"))
+        };
+        if self.run_in_background == Some(true) && tasks.is_supervised() && can_read_it() {
             task.start(cx)?;
+            cx.conversation().pin(
+                "tasks",
+                &format!("Your latest background task is {}; TaskList shows them all.", task.id()),
+            )?;
             let id = task.id();
             return Ok(format!(
                 "Running in the background as {id}. Read its report with TaskOutput."

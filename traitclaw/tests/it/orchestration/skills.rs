@@ -73,3 +73,16 @@ fn a_workspace_cannot_link_to_skills_outside() {
     let skills = Skills::find(&folder.workspace(), &["skills".into()]);
     assert_has(&skills.problems()[0], "leads out of the workspace");
 }
+
+#[tokio::test]
+async fn a_summary_still_names_the_skill_that_was_used() {
+    let folder = Folder::new();
+    folder.write(PATH, SKILL);
+    let model = ScriptedModel::new()
+        .calls("Skill", json!({"skill": "greet"}))
+        .says("Hello.")
+        .says("A summary.");
+    let agent = folder.agent(&model).build().unwrap();
+    let run = agent.resume(agent.run("Go").await.unwrap().run).compact().await.unwrap();
+    assert!(run.messages()[0].text().contains("the skill `greet`"));
+}

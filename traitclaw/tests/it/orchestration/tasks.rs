@@ -220,3 +220,12 @@ async fn a_follow_up_is_not_sent_again_after_a_crash() {
     let history = child.requests().pop().unwrap().messages;
     assert_eq!(history.iter().filter(|message| message.text() == "More").count(), 1);
 }
+
+#[tokio::test]
+async fn a_task_whose_report_could_not_be_read_runs_in_the_foreground() {
+    let task = json!({"description": "Look", "prompt": "Look", "subagent_type": "general", "run_in_background": true});
+    let model = ScriptedModel::new().calls("Task", task).says("Found it.").says("Done.");
+    let folder = Folder::new();
+    let output = folder.agent(&model).only(["Task"]).build().unwrap().run("Go").await.unwrap();
+    assert!(output.tool_calls[0].result.as_ref().unwrap().starts_with("Found it."));
+}
