@@ -209,11 +209,8 @@ impl Setup {
                 .tools()
                 .await;
             for rule in &self.options.typed_rules {
-                traitclaw::resolve_tool_name(
-                    &rule.tool,
-                    all.all_names().chain(["LSP", "ReadResult", "Skill"]),
-                )
-                .map_err(BuildError::from)?;
+                traitclaw::resolve_tool_name(&rule.tool, all.all_names().chain(["ReadResult"]))
+                    .map_err(BuildError::from)?;
             }
         }
         Ok(base)
