@@ -5,6 +5,8 @@
 use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
+use rusqlite::types::ValueRef;
+use serde_json::Value;
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, text_reply};
 
@@ -18,13 +20,24 @@ fn query(
     /// The query, in SQLite's SQL
     sql: &str,
     #[tool(state)] shop: Arc<Mutex<Connection>>,
-) -> anyhow::Result<Vec<String>> {
+) -> anyhow::Result<Vec<Value>> {
     let shop = shop.lock().map_err(|_| anyhow::anyhow!("an earlier query crashed"))?;
     // As a subquery, the model's text can only ever be a SELECT.
     let mut statement =
         shop.prepare(&format!("SELECT * FROM ({}) LIMIT 50", sql.trim().trim_end_matches(';')))?;
-    let rows = statement.query_map([], |row| Ok(format!("{row:?}")))?;
+    let columns = statement.column_count();
+    let rows = statement
+        .query_map([], |row| (0..columns).map(|column| row.get_ref(column).map(cell)).collect())?;
     Ok(rows.collect::<Result<_, _>>()?)
+}
+
+fn cell(value: ValueRef<'_>) -> Value {
+    match value {
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
+        ValueRef::Null | ValueRef::Blob(_) => Value::Null,
+    }
 }
 
 #[tokio::main]

@@ -18,7 +18,7 @@ use traitclaw::Stop;
 use traitclaw::stepping::Next;
 
 use self::schedule::{Ending, drive};
-use crate::activities::{Opening, Verdict};
+use crate::activities::Opening;
 use crate::log::{Log, Page, Piece};
 use crate::storage::Home;
 
