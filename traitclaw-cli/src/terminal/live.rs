@@ -38,6 +38,8 @@ impl Live {
                 let shown = markdown.push(&plain(text));
                 self.write(&shown);
             }
+            // Before `show_step`, which asks the system for the terminal's width.
+            (Event::Text(_) | Event::Reasoning(_), _) => {}
             (event, _) => self.show_step(event, ""),
         }
     }
