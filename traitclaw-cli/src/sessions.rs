@@ -1,8 +1,9 @@
 //! `traitclaw sessions`.
 
 use serde_json::{Value, json};
+use traitclaw::driver::Entry;
 use traitclaw::session::{SessionInfo, SessionStore, SqliteStore};
-use traitclaw::{Content, Decision, Entry, Message, Run, Stop};
+use traitclaw::{Content, Decision, Message, Run, Stop};
 
 use crate::args::{Options, OutputFormat, SessionsCommand, Waiting};
 use crate::error::{Error, Exit};

@@ -68,7 +68,7 @@ impl SetupOptions {
         let mut stored = self.clone();
         stored.base_url_withheld = stored
             .base_url
-            .take_if(|url| traitclaw::text::hide_url_credentials(url) != *url)
+            .take_if(|url| traitclaw::internal::text::hide_url_credentials(url) != *url)
             .is_some();
         serde_json::to_value(stored)
     }
@@ -209,8 +209,11 @@ impl Setup {
                 .tools()
                 .await;
             for rule in &self.options.typed_rules {
-                traitclaw::resolve_tool_name(&rule.tool, all.all_names().chain(["ReadResult"]))
-                    .map_err(BuildError::from)?;
+                traitclaw::internal::resolve_tool_name(
+                    &rule.tool,
+                    all.all_names().chain(["ReadResult"]),
+                )
+                .map_err(BuildError::from)?;
             }
         }
         Ok(base)
@@ -231,7 +234,9 @@ impl Setup {
             ))
         };
         match path.filter(is_guide).map(read) {
-            Some(Ok(text)) => traitclaw::text::shorten(text.trim(), MAX_GUIDE_BYTES).into(),
+            Some(Ok(text)) => {
+                traitclaw::internal::text::shorten(text.trim(), MAX_GUIDE_BYTES).into()
+            }
             Some(Err(error)) => {
                 terminal::warn(&format!("AGENTS.md is left out: {error}"));
                 String::new()

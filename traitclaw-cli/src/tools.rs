@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use traitclaw::internal::resolve_tool_name;
 use traitclaw::schema::Dialect;
 use traitclaw::{
     Agent, CancellationToken, Content, Conversation, Permission, ToolCall, ToolDefinition, ToolSet,
-    resolve_tool_name,
 };
 
 use crate::args::{Options, OutputFormat, ToolsCommand};

@@ -1,5 +1,5 @@
-//! The vocabulary of TraitClaw: tools, registries, messages, [`Model`], permissions, the [`Gate`]
-//! that every tool call passes, and [`Run`], the agent loop as a state machine.
+//! The vocabulary of TraitClaw: tools, registries, messages, [`Model`], permissions, and [`Run`],
+//! the agent loop as a state machine. What only a driver or a store needs is in [`driver`].
 //!
 //! This crate opens no socket and no file. Depend on it to write tools or models; depend on
 //! `traitclaw` to run an agent.
@@ -16,6 +16,8 @@ mod conversation;
 mod event;
 mod gate;
 mod hook;
+#[doc(hidden)]
+pub mod internal;
 mod limits;
 mod memo;
 mod message;
@@ -25,34 +27,50 @@ mod registry;
 mod run;
 pub mod schema;
 mod shape;
-pub mod text;
 mod tool;
 mod usage;
 mod values;
 
-pub use approval::*;
+pub use approval::{Approver, Decision, Need, Pending};
 pub use async_trait::async_trait;
-pub use content::*;
-pub use conversation::*;
-pub use event::*;
-pub use gate::*;
-pub use hook::*;
-pub use limits::*;
-pub use memo::*;
-pub use message::*;
-pub use model::*;
-pub use permission::*;
-pub use registry::*;
-pub use run::*;
+pub use content::{Content, Media, Prompt};
+pub use conversation::Conversation;
+pub use event::{Event, Progress};
+pub use gate::ReadResult;
+pub use hook::{Hook, Refusal};
+pub use limits::Limits;
+pub use memo::Memo;
+pub use message::{Citation, Failure, Message, Native, Part, PartKind, ToolCall, ToolResult};
+pub use model::{
+    Delta, Deltas, Effort, Finish, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest,
+    OutputSchema, Reply, SearchMethod, Settings, ToolChoice, ToolSearchTool, UserLocation,
+    WebFetchTool, WebSearchTool,
+};
+pub use permission::{Access, Permission, Permissions, Rule, RuleError, Subject};
+pub use registry::{
+    DynamicRegistry, GroupedRegistry, RegisteredTool, RegistryError, StaticRegistry, ToolAccess,
+    ToolRegistry, ToolSet, is_same_tool_name,
+};
+pub use run::{CallRecord, DecisionError, Output, Run, Stop};
 pub use shape::{Answer, Param};
 pub use tokio_util::sync::CancellationToken;
-pub use tool::*;
+pub use tool::{
+    ArgumentError, DerivedTool, ErasedTool, FnTool, IntoToolOutput, MissingState, PreparedCall,
+    SchemaTool, Tool, ToolContext, ToolDefinition, ToolError, ToolExecute, ToolOutput, ToolPolicy,
+};
 pub use traitclaw_macros::{Param, Tool, tool_fn};
-pub use usage::*;
-pub use values::*;
+pub use usage::{Prices, Usage};
+pub use values::{MissingValue, Values};
 pub use {schemars, serde, serde_json};
 
-/// Locks past poison: a tool's panic is caught, and must not take later calls down with it.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+use self::driver::*;
+use self::internal::{is_legal_tool_name, lock, resolve_tool_name, text};
+
+/// For the writer of a driver or a store: the [`Gate`] that every tool call passes, the [`Step`]s
+/// that a [`Run`] asks for, and the [`Entry`]s that rebuild it.
+pub mod driver {
+    pub use crate::approval::{Decided, Paused, Wait};
+    pub use crate::event::Listener;
+    pub use crate::gate::{Admitted, Gate, Invocation, Outcome};
+    pub use crate::run::{CallKind, Entry, Places, Step};
 }

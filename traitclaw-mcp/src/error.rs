@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use traitclaw_core::text::hide_url_credentials;
+use traitclaw_core::internal::text::hide_url_credentials;
 
 /// What went wrong with an MCP server, or with serving.
 #[derive(Debug, thiserror::Error)]
@@ -98,7 +98,7 @@ pub(crate) fn explain(error: &(dyn Error + 'static)) -> String {
             line = format!("{line}: {cause}");
         }
     }
-    printable(traitclaw_core::text::shorten(&hide_url_credentials(&line), 2000).as_ref())
+    printable(traitclaw_core::internal::text::shorten(&hide_url_credentials(&line), 2000).as_ref())
 }
 
 /// A server's text, less the characters that would steer a terminal.

@@ -1,7 +1,7 @@
 //! A provider's address and key, from the options, its own variables and its preset.
 
 use reqwest::Url;
-use traitclaw_core::text::hide_url_credentials;
+use traitclaw_core::internal::text::hide_url_credentials;
 use traitclaw_core::{ModelError, ModelErrorKind};
 
 use crate::ConnectOptions;

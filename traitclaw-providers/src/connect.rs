@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use traitclaw_core::{Model, ModelError, text};
+use traitclaw_core::internal::text;
+use traitclaw_core::{Model, ModelError};
 
 use crate::address::{Address, setup};
 use crate::http::{Endpoint, HttpModel};

@@ -2,7 +2,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use traitclaw_core::text::hide_url_credentials;
+use traitclaw_core::internal::text::hide_url_credentials;
 
 use crate::RequestLimit;
 

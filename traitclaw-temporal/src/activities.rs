@@ -9,8 +9,8 @@ use temporalio_client::errors::WorkflowInteractionError;
 use temporalio_client::{UntypedWorkflow, WorkflowExecutionStatus};
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use traitclaw::stepping::{Next, Work};
-use traitclaw::text::shorten;
+use traitclaw::driver::{Next, Work};
+use traitclaw::internal::text::shorten;
 use traitclaw::{CancellationToken, Decision, Prompt, Run, Stop};
 
 use crate::log::Piece;

@@ -10,7 +10,8 @@ use temporalio_client::{
     ClientOptions, ConnectionOptions, Url, WorkflowExecuteUpdateOptions, WorkflowHandle,
     WorkflowStartOptions,
 };
-use traitclaw::{Decision, Limits, Output, Prompt, Run, Step, Stop};
+use traitclaw::driver::Step;
+use traitclaw::{Decision, Limits, Output, Prompt, Run, Stop};
 
 use crate::activities::{HEARTBEAT, Opening, Verdict};
 use crate::replica::Replica;

@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use indexmap::IndexMap;
-use traitclaw::{Entry, Run};
+use traitclaw::Run;
+use traitclaw::driver::Entry;
 
 use crate::TemporalError;
 use crate::storage::{Storage, from_lines};

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use temporalio_client::errors::{WorkflowQueryError, WorkflowStartError};
 use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
-use traitclaw::text::head;
+use traitclaw::internal::text::head;
 use uuid::Uuid;
 
 use crate::TemporalError;

@@ -1,8 +1,9 @@
 //! The journals of sub-agents, each on a shelf, so that one whose worker dies goes on elsewhere.
 
 use temporalio_client::WorkflowHandle;
+use traitclaw::async_trait;
+use traitclaw::driver::Entry;
 use traitclaw::session::{Journal, SessionInfo, SessionKey, SessionStore, StoreError};
-use traitclaw::{Entry, async_trait};
 use uuid::Uuid;
 
 use crate::TemporalError;

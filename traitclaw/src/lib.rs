@@ -35,7 +35,7 @@ mod agent;
 mod completion;
 #[cfg(feature = "config")]
 pub mod config;
-mod driver;
+pub mod driver;
 mod error;
 mod hooks;
 mod inbox;
@@ -53,7 +53,6 @@ mod typed;
 
 pub use agent::{Agent, AgentBuilder, IntoModel};
 pub use completion::Completion;
-pub use driver::stepping;
 pub use error::{BuildError, Cause, RunError};
 pub use inbox::Inbox;
 #[cfg(feature = "tools")]
@@ -61,7 +60,23 @@ pub use orchestration::{OtherWorkspace, SubAgent};
 pub use request::{Request, Resumable};
 pub use stream::EventStream;
 pub use subagent::AgentTool;
-pub use traitclaw_core::*;
+use traitclaw_core::internal::lock;
+#[doc(hidden)]
+pub use traitclaw_core::{__private, internal};
+#[doc(inline)]
+pub use traitclaw_core::{
+    Access, Answer, Approver, ArgumentError, CallRecord, CancellationToken, Citation, Content,
+    Conversation, Decision, DecisionError, Delta, Deltas, DerivedTool, DynamicRegistry, Effort,
+    ErasedTool, Event, Failure, Finish, FnTool, GroupedRegistry, Hook, IntoToolOutput, Limits,
+    Media, Memo, Message, MissingState, MissingValue, Model, ModelError, ModelErrorKind, ModelInfo,
+    ModelRequest, Native, Need, Output, OutputSchema, Param, Part, PartKind, Pending, Permission,
+    Permissions, PreparedCall, Prices, Progress, Prompt, ReadResult, Refusal, RegisteredTool,
+    RegistryError, Reply, Rule, RuleError, Run, SchemaTool, SearchMethod, Settings, StaticRegistry,
+    Stop, Subject, Tool, ToolAccess, ToolCall, ToolChoice, ToolContext, ToolDefinition, ToolError,
+    ToolExecute, ToolOutput, ToolPolicy, ToolRegistry, ToolResult, ToolSearchTool, ToolSet, Usage,
+    UserLocation, Values, WebFetchTool, WebSearchTool, is_same_tool_name, schema, tool_fn,
+};
+pub use traitclaw_core::{async_trait, schemars, serde, serde_json};
 #[cfg(feature = "mcp")]
 pub use traitclaw_mcp as mcp;
 #[cfg(feature = "providers")]
@@ -81,9 +96,4 @@ pub mod prelude {
     };
 
     pub use crate::{Agent, RequestRunAs, RunAs, RunError};
-}
-
-/// Locks past poison: what these locks guard is whole between any two statements.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -3,9 +3,10 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
+use traitclaw_core::driver::{Gate, Listener};
 use traitclaw_core::{
-    CancellationToken, Decision, ErasedTool, Event, Gate, Listener, Message, Output, Permission,
-    Prompt, RegisteredTool, Run, Settings, ToolAccess, ToolChoice, ToolRegistry, ToolSet, Values,
+    CancellationToken, Decision, ErasedTool, Event, Message, Output, Permission, Prompt,
+    RegisteredTool, Run, Settings, ToolAccess, ToolChoice, ToolRegistry, ToolSet, Values,
 };
 
 use crate::{Agent, Completion, EventStream, Inbox, RunError};

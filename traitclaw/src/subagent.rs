@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use traitclaw_core::text::shorten;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{
     ArgumentError, ErasedTool, Event, Output, PreparedCall, Run, Stop, ToolContext, ToolDefinition,
     ToolError, ToolOutput, ToolPolicy,

@@ -4,7 +4,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::watch;
-use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet, resolve_tool_name};
+use traitclaw_core::internal::resolve_tool_name;
+use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet};
 
 use crate::lock;
 

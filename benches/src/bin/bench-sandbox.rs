@@ -4,8 +4,9 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Instant;
 
+use traitclaw::driver::Gate;
 use traitclaw::tools::{Workspace, builtins};
-use traitclaw::{Gate, StaticRegistry, ToolCall, ToolRegistry};
+use traitclaw::{StaticRegistry, ToolCall, ToolRegistry};
 
 const ROUNDS: usize = 101;
 

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
+use traitclaw::driver::Gate;
 use traitclaw::tools::{Workspace, builtins};
-use traitclaw::{Gate, Permission, Permissions, StaticRegistry, ToolCall, ToolRegistry, ToolSet};
+use traitclaw::{Permission, Permissions, StaticRegistry, ToolCall, ToolRegistry, ToolSet};
 use traitclaw_benches::{Stopwatch, memory_kib};
 
 const ROUNDS: usize = 9;

@@ -31,7 +31,7 @@ pub(super) fn plain_json(json: &str) -> Cow<'_, str> {
 
 /// The start of `text`, plain, on one line of at most `columns`.
 pub(crate) fn one_line(text: &str, columns: usize) -> String {
-    let start = traitclaw::text::head(text, columns.saturating_mul(8));
+    let start = traitclaw::internal::text::head(text, columns.saturating_mul(8));
     let words: Vec<_> = start.split_whitespace().collect();
     console::truncate_str(&plain(&words.join(" ")), columns, "…").into()
 }

@@ -10,7 +10,7 @@ use rmcp::model::{
 };
 use tokio::sync::watch;
 use traitclaw_core::ToolAccess;
-use traitclaw_core::text::closest;
+use traitclaw_core::internal::text::closest;
 
 use super::connection::Connection;
 use crate::{McpError, ResourceInfo, lock};

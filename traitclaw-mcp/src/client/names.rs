@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use traitclaw_core::text::head;
-use traitclaw_core::{is_legal_tool_name, is_same_tool_name};
+use traitclaw_core::internal::is_legal_tool_name;
+use traitclaw_core::internal::text::head;
+use traitclaw_core::is_same_tool_name;
 
 const LONGEST: usize = 64;
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use traitclaw_core::text::{hide_url_credentials, names_a_secret, tail};
+use traitclaw_core::internal::text::{hide_url_credentials, names_a_secret, tail};
 
 use super::builder::{Program, Target};
 use crate::error::printable;

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all, try_join_all};
 use tokio::sync::watch;
+use traitclaw_core::internal::resolve_tool_name;
 use traitclaw_core::schema::Dialect;
-use traitclaw_core::{RegisteredTool, RegistryError, ToolRegistry, ToolSet, resolve_tool_name};
+use traitclaw_core::{RegisteredTool, RegistryError, ToolRegistry, ToolSet};
 
 use super::listing::Listing;
 use super::names::Names;

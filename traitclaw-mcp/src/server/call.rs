@@ -18,7 +18,8 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceError};
 use serde_json::json;
-use traitclaw_core::{CancellationToken, Event, Gate, Progress, ToolCall, ToolResult, ToolSet};
+use traitclaw_core::driver::Gate;
+use traitclaw_core::{CancellationToken, Event, Progress, ToolCall, ToolResult, ToolSet};
 
 use super::caller::{Abilities, Caller};
 use super::outbox::{Outbox, Outgoing, Question};

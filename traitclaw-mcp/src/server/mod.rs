@@ -18,9 +18,10 @@ use rmcp::ServiceExt;
 use rmcp::model::Implementation;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
+use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Conversation, ErasedTool, Gate, Hook, Limits, Permission, Permissions, RegistryError,
-    StaticRegistry, ToolRegistry, ToolSet, Values,
+    Conversation, ErasedTool, Hook, Limits, Permission, Permissions, RegistryError, StaticRegistry,
+    ToolRegistry, ToolSet, Values,
 };
 
 use self::call::Call;

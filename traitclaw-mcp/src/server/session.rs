@@ -17,7 +17,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use traitclaw_core::{Conversation, Failure, Gate, ToolCall};
+use traitclaw_core::driver::Gate;
+use traitclaw_core::{Conversation, Failure, ToolCall};
 
 use super::call::{Call, Round};
 use super::caller::Abilities;

@@ -1,7 +1,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use traitclaw_core::{Failure, ToolRegistry, is_legal_tool_name};
+use traitclaw_core::internal::is_legal_tool_name;
+use traitclaw_core::{Failure, ToolRegistry};
 use traitclaw_mcp::{McpServers, McpToolRegistry};
 
 use crate::support::mock::Mock;

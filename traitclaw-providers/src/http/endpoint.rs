@@ -6,7 +6,8 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Method, Request, Response, Url, redirect};
-use traitclaw_core::{ModelError, ModelErrorKind, text};
+use traitclaw_core::internal::text;
+use traitclaw_core::{ModelError, ModelErrorKind};
 
 use super::watchdog::{Watchdog, failed};
 use crate::ConnectOptions;

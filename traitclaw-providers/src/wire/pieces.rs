@@ -4,9 +4,8 @@ use std::borrow::Cow;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use traitclaw_core::{
-    Content, Media, Message, ModelError, Part, PartKind, ToolCall, ToolResult, is_legal_tool_name,
-};
+use traitclaw_core::internal::is_legal_tool_name;
+use traitclaw_core::{Content, Media, Message, ModelError, Part, PartKind, ToolCall, ToolResult};
 
 use super::Target;
 

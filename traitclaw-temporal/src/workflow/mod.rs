@@ -15,7 +15,7 @@ use temporalio_sdk::{
     WorkflowContextView, WorkflowResult,
 };
 use traitclaw::Stop;
-use traitclaw::stepping::Next;
+use traitclaw::driver::Next;
 
 use self::schedule::{Ending, drive};
 use crate::activities::Opening;

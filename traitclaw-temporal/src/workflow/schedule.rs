@@ -12,8 +12,8 @@ use temporalio_sdk::{
     WorkflowTermination,
 };
 use traitclaw::Stop;
-use traitclaw::stepping::Next;
-use traitclaw::text::head;
+use traitclaw::driver::Next;
+use traitclaw::internal::text::head;
 
 use super::AgentRun;
 use crate::activities::{Activities, Place, Report};

@@ -6,7 +6,7 @@ use htmd::HtmlToMarkdown;
 use html5ever::tendril::TendrilSink;
 use scraper::{Html, HtmlTreeSink, Node, Selector};
 use traitclaw_core::ToolError;
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 use url::Url;
 
 use crate::blocking::on_deep_stack;

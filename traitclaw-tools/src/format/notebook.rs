@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use traitclaw_core::text::shorten;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{Content, Media};
 
 use super::MAX_IMAGE_BYTES;

@@ -6,7 +6,7 @@ use std::io::{self, Cursor, Read};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter, memmem};
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 
 /// How much of a file decides what kind of text it is.
 const START_BYTES: usize = 16 << 10;

@@ -1,5 +1,5 @@
 use serde::{Deserialize, Serialize};
-use traitclaw_core::text::shorten;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{
     Access, Conversation, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait,
 };

@@ -1,7 +1,7 @@
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
-use traitclaw_core::text::shorten;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{Conversation, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::lines_or;

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use traitclaw_core::text::hide_url_credentials;
+use traitclaw_core::internal::text::hide_url_credentials;
 
 /// Endings of the words in a variable's name that mark it as a secret.
 const SECRET_ENDINGS: &[&str] =

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 use traitclaw_core::{
     Access, Content, Permission, Tool, ToolContext, ToolDefinition, ToolError, ToolExecute,
 };

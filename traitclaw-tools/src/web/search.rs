@@ -1,5 +1,5 @@
 use async_trait::async_trait;
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute};
 
 use super::client::Web;

@@ -11,7 +11,7 @@ use std::{fmt, io};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
-use traitclaw_core::text::{closest, head};
+use traitclaw_core::internal::text::{closest, head};
 
 use super::{FileError, Workspace};
 

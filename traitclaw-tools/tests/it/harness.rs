@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Conversation, Decision, Gate, Pending, Permissions, StaticRegistry, ToolCall, ToolContext,
+    Conversation, Decision, Pending, Permissions, StaticRegistry, ToolCall, ToolContext,
     ToolRegistry, ToolResult, ToolSet,
 };
 use traitclaw_tools::{Workspace, builtins};

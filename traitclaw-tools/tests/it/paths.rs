@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use traitclaw_core::{Decision, Gate};
+use traitclaw_core::Decision;
+use traitclaw_core::driver::Gate;
 
 use crate::harness::{Project, edit, file, write};
 

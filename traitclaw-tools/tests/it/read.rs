@@ -78,7 +78,7 @@ async fn sleep_ends_when_the_run_is_cancelled() {
     assert_eq!(project.ok("Sleep", json!({"duration_ms": 1})).await, "Slept for 1 ms.");
     project.fails("Sleep", json!({"duration_ms": u64::MAX}), "at most").await;
     let (mut gate, token) =
-        (traitclaw_core::Gate::default(), traitclaw_core::CancellationToken::new());
+        (traitclaw_core::driver::Gate::default(), traitclaw_core::CancellationToken::new());
     gate.cancellation = Some(token.clone());
     project.gate = gate.into();
     let sleeping = project.call("Sleep", json!({"duration_ms": 300_000}));

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use traitclaw_core::text::is_slip_for;
+use traitclaw_core::internal::resolve_tool_name;
+use traitclaw_core::internal::text::is_slip_for;
 use traitclaw_core::{
-    Conversation, ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry,
-    ToolSet, resolve_tool_name,
+    Conversation, ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry, ToolSet,
 };
 
 use super::Parts;

@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 pub use builder::AgentBuilder;
 pub use model::IntoModel;
+use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Approver, Conversation, Gate, Hook, Limits, Model, ModelInfo, Output, Permissions, Prices,
-    Prompt, Settings, ToolCall, ToolChoice, ToolRegistry, ToolResult, ToolSet, Values,
+    Approver, Conversation, Hook, Limits, Model, ModelInfo, Output, Permissions, Prices, Prompt,
+    Settings, ToolCall, ToolChoice, ToolRegistry, ToolResult, ToolSet, Values,
 };
 
 use crate::session::Sessions;

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet, resolve_tool_name};
+use traitclaw_core::internal::resolve_tool_name;
+use traitclaw_core::{RegistryError, ToolAccess, ToolRegistry, ToolSet};
 
 use crate::toolbox::{Override, Toolbox};
 use crate::{AgentBuilder, BuildError};

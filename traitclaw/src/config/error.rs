@@ -91,8 +91,10 @@ impl fmt::Debug for ConfigError {
 
 /// What to say when `name` is none of `known`.
 pub(super) fn hint<'a>(name: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
-    match (traitclaw_core::text::closest(name, known.clone()), known.collect::<Vec<_>>().join(", "))
-    {
+    match (
+        traitclaw_core::internal::text::closest(name, known.clone()),
+        known.collect::<Vec<_>>().join(", "),
+    ) {
         (Some(meant), _) => format!("did you mean `{meant}`?"),
         (None, all) if all.is_empty() => "the config has none".into(),
         (None, all) => format!("choose from: {all}"),

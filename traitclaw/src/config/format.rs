@@ -88,7 +88,7 @@ fn looks_like_toml(line: &str) -> bool {
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    traitclaw_core::text::head(text, offset).matches('\n').count() + 1
+    traitclaw_core::internal::text::head(text, offset).matches('\n').count() + 1
 }
 
 fn toml_line(text: &str, path: &[String]) -> Option<usize> {

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tracing::Instrument;
+use traitclaw_core::driver::{CallKind, Gate, Step};
 use traitclaw_core::{
-    CallKind, Delta, Event, Gate, Memo, ModelErrorKind, ModelRequest, Reply, Settings, Step,
-    ToolCall, ToolChoice, ToolSet, Usage,
+    Delta, Event, Memo, ModelErrorKind, ModelRequest, Reply, Settings, ToolCall, ToolChoice,
+    ToolSet, Usage,
 };
 
 use super::calls::InFlight;

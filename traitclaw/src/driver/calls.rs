@@ -6,7 +6,8 @@ use std::task::{Context, Poll};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
-use traitclaw_core::{Admitted, Gate, Invocation, Outcome, ToolSet};
+use traitclaw_core::ToolSet;
+use traitclaw_core::driver::{Admitted, Gate, Invocation, Outcome};
 
 use super::Driver;
 use crate::Cause;

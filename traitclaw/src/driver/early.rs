@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::task::Context;
 
-use traitclaw_core::{Gate, Invocation, Places, ToolCall, ToolSet};
+use traitclaw_core::driver::{Gate, Invocation, Places};
+use traitclaw_core::{ToolCall, ToolSet};
 
 use super::calls::{InFlight, MAX_AT_ONCE, begin};
 

@@ -1,4 +1,32 @@
-//! Drives a [`Run`] on tokio: asks the model, runs the calls, and commits each step.
+//! For the writer of a driver or a store: the [`Gate`] that every tool call passes, the [`Entry`]s
+//! that rebuild a [`Run`], and a run taken one step at a time.
+//!
+//! A driver that keeps the journal itself may do each step on another machine, as
+//! `traitclaw-temporal` does. The steps are those of [`Request::run`], done by the same code.
+//!
+//! ```
+//! use traitclaw::driver::{Next, Work};
+//! use traitclaw::testing::ScriptedModel;
+//! use traitclaw::{Agent, Run, Stop};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let agent = Agent::builder().model(ScriptedModel::new().says("Hello.")).build()?;
+//! let mut run = Run::new();
+//! let mut step = agent.request("Hi").continuing(run.clone()).step(Work::Begin).await;
+//! let stop = loop {
+//!     // A real driver commits the entries here.
+//!     step.entries.into_iter().for_each(|entry| run.apply(entry));
+//!     let work = match step.next {
+//!         Next::Advance => Work::Advance,
+//!         Next::Calls(calls) => Work::Call { index: calls[0].0, again: false },
+//!         Next::Stop(stop) => Work::Stop { stop, lost: Vec::new() },
+//!         Next::Stopped(stop) => break stop,
+//!     };
+//!     step = agent.resume(run.clone()).step(work).await;
+//! };
+//! assert_eq!((stop, run.content().as_str()), (Stop::Finished, "Hello."));
+//! # Ok(()) }
+//! ```
 
 mod ask;
 mod calls;
@@ -7,21 +35,25 @@ mod context;
 mod early;
 mod open;
 mod spans;
-pub mod stepping;
+mod stepping;
 
 use std::sync::Arc;
 
 use tracing::Instrument;
+#[doc(inline)]
+pub use traitclaw_core::driver::*;
 use traitclaw_core::{
-    Gate, Memo, Output, Prices, ReadResult, RegisteredTool, Run, Step, Stop, ToolRegistry, ToolSet,
+    Memo, Output, Prices, ReadResult, RegisteredTool, Run, Stop, ToolRegistry, ToolSet,
 };
 
 use self::context::Gauge;
+pub use self::stepping::{Next, Stepped, Work};
 use crate::error::Halt;
 use crate::session::Journal;
 use crate::tool_search::LocalSearch;
 use crate::{Request, RunError};
 
+/// Drives a [`Run`] on tokio: asks the model, runs the calls, and commits each step.
 pub(crate) struct Driver {
     request: Request,
     run: Run,
@@ -137,8 +169,10 @@ impl Driver {
                 if let Err(reason) =
                     unless_cancelled(&self.gate, check.check(&self.run, &self.gate.values)).await?
                 {
-                    let reason =
-                        traitclaw_core::text::shorten(&reason, self.gate.limits.max_result_bytes);
+                    let reason = traitclaw_core::internal::text::shorten(
+                        &reason,
+                        self.gate.limits.max_result_bytes,
+                    );
                     self.run.say(format!("The task is not done yet: {reason}"));
                     return Ok(());
                 }

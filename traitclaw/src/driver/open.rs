@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use traitclaw_core::{
-    CancellationToken, Gate, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry, resolve_tool_name,
-};
+use traitclaw_core::driver::Gate;
+use traitclaw_core::internal::resolve_tool_name;
+use traitclaw_core::{CancellationToken, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry};
 
 use super::Driver;
 use super::context::Gauge;

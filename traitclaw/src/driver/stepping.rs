@@ -1,37 +1,11 @@
-//! A run taken one step at a time, for a driver that keeps the journal itself and may do each
-//! step on another machine, as `traitclaw-temporal` does.
-//!
-//! The steps are the ones that [`Request::run`] takes, done by the same code.
-//!
-//! ```
-//! use traitclaw::stepping::{Next, Work};
-//! use traitclaw::testing::ScriptedModel;
-//! use traitclaw::{Agent, Run, Stop};
-//!
-//! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let agent = Agent::builder().model(ScriptedModel::new().says("Hello.")).build()?;
-//! let mut run = Run::new();
-//! let mut step = agent.request("Hi").continuing(run.clone()).step(Work::Begin).await;
-//! let stop = loop {
-//!     // A real driver commits the entries here.
-//!     step.entries.into_iter().for_each(|entry| run.apply(entry));
-//!     let work = match step.next {
-//!         Next::Advance => Work::Advance,
-//!         Next::Calls(calls) => Work::Call { index: calls[0].0, again: false },
-//!         Next::Stop(stop) => Work::Stop { stop, lost: Vec::new() },
-//!         Next::Stopped(stop) => break stop,
-//!     };
-//!     step = agent.resume(run.clone()).step(work).await;
-//! };
-//! assert_eq!((stop, run.content().as_str()), (Stop::Finished, "Hello."));
-//! # Ok(()) }
-//! ```
+//! A run taken one step at a time.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use traitclaw_core::{Entry, Invocation, Outcome, Run, Step, Stop, async_trait};
+use traitclaw_core::driver::{Entry, Invocation, Outcome, Step};
+use traitclaw_core::{Run, Stop, async_trait};
 
 use super::Driver;
 use super::calls::{InFlight, MAX_AT_ONCE};

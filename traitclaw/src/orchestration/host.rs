@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Conversation, Gate, Prompt, ToolAccess, ToolContext, ToolError, ToolRegistry, async_trait,
+    Conversation, Prompt, ToolAccess, ToolContext, ToolError, ToolRegistry, async_trait,
 };
 use traitclaw_tools::{Assignment, Attempt, Host, HostHandle, Supervisor};
 

@@ -1,7 +1,8 @@
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
-use traitclaw_core::{Entry, async_trait};
+use traitclaw_core::async_trait;
+use traitclaw_core::driver::Entry;
 
 use super::{Journal, SessionInfo, SessionKey, SessionStore, StoreError};
 use crate::lock;

@@ -12,7 +12,8 @@ pub use memory::MemoryStore;
 pub(crate) use opening::Sessions;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
-use traitclaw_core::{Entry, Run, Stop, async_trait};
+use traitclaw_core::driver::Entry;
+use traitclaw_core::{Run, Stop, async_trait};
 
 /// The version of the journal's format, in a database and in an export.
 pub const FORMAT_VERSION: u32 = 1;
@@ -97,7 +98,7 @@ impl SessionInfo {
             match entry {
                 Entry::Stopped(stop) => self.stop = Some(*stop),
                 Entry::Prompted(prompt) if self.title.is_empty() => {
-                    self.title = traitclaw_core::text::head(
+                    self.title = traitclaw_core::internal::text::head(
                         &traitclaw_core::Content::join_text(prompt),
                         200,
                     )

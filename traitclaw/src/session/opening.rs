@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
-use traitclaw_core::{Conversation, Entry, Run, ToolContext};
+use traitclaw_core::driver::Entry;
+use traitclaw_core::{Conversation, Run, ToolContext};
 
 use super::{HOME, Journal, SessionKey, SessionStore};
 use crate::{Cause, Request, lock};
@@ -44,7 +45,7 @@ impl Sessions {
 
 impl Request {
     /// Keeps the journals of sub-agents in `store`, as sessions within `session`, for a run that
-    /// is [stepped](crate::stepping). A sub-agent whose call is lost then goes on where it was.
+    /// is [stepped](crate::driver). A sub-agent whose call is lost then goes on where it was.
     pub fn sub_agents_in(mut self, store: impl SessionStore, session: SessionKey) -> Self {
         let sessions = Arc::new(Sessions::new(Arc::new(store)));
         self.values.insert(InSession { sessions, key: session });

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 use traitclaw_core::{
     Conversation, FnTool, Permission, RegisteredTool, SearchMethod, ToolContext, ToolError,
     ToolPolicy, ToolSearchTool, ToolSet,

@@ -5,9 +5,10 @@ mod index;
 
 use std::sync::Arc;
 
+use traitclaw_core::internal::resolve_tool_name;
 use traitclaw_core::{
     Conversation, ModelInfo, ReadResult, RegistryError, Settings, ToolChoice, ToolSearchTool,
-    ToolSet, resolve_tool_name,
+    ToolSet,
 };
 
 use self::catalog::{Catalog, TOOL};

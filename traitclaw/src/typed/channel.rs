@@ -6,10 +6,11 @@
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use traitclaw_core::driver::Step;
 use traitclaw_core::schema::{Budget, Dialect, Schema};
 use traitclaw_core::{
     Failure, FnTool, Message, ModelInfo, OutputSchema, RegisteredTool, RegistryError, Run,
-    Settings, Step, Stop, ToolDefinition, ToolPolicy, ToolRegistry, ToolResult, ToolSet,
+    Settings, Stop, ToolDefinition, ToolPolicy, ToolRegistry, ToolResult, ToolSet,
 };
 
 use crate::error::Halt;
@@ -157,7 +158,7 @@ impl Channel {
         match refusals.last() {
             Some(reason) if step == Step::AskModel && refusals.len() > self.retries as usize => {
                 Err(Halt::because(Cause::Answer(
-                    traitclaw_core::text::shorten(reason, 2000).into(),
+                    traitclaw_core::internal::text::shorten(reason, 2000).into(),
                 )))
             }
             _ => Ok(step),

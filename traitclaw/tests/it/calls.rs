@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use traitclaw::internal::text::{head, hide_url_credentials, shorten, tail};
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, call_reply};
-use traitclaw::text::{head, hide_url_credentials, shorten, tail};
 use traitclaw::{Failure, Finish, Reply, ToolCall, Usage};
 
 use crate::support::*;

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use traitclaw::driver::Entry;
 use traitclaw::prelude::*;
 use traitclaw::session::{MemoryStore, SessionStore};
 use traitclaw::testing::{ScriptedModel, SentRequest, call_reply, check_history, text_reply};
-use traitclaw::{Entry, ModelError, ModelErrorKind, Run, ToolCall, ToolResult};
+use traitclaw::{ModelError, ModelErrorKind, Run, ToolCall, ToolResult};
 
 use crate::support::*;
 

@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+use traitclaw::driver::{CallKind, Entry, Outcome, Step, Wait};
 use traitclaw::testing::check_history;
 use traitclaw::{
-    CallKind, Decision, Entry, Failure, Finish, Limits, Message, Need, Outcome, Part, Pending,
-    Reply, Run, Step, Stop, ToolCall, ToolResult, Usage, Wait,
+    Decision, Failure, Finish, Limits, Message, Need, Part, Pending, Reply, Run, Stop, ToolCall,
+    ToolResult, Usage,
 };
 
 /// Plays a driver whose every choice comes from the tape, and gives the run and its journal.

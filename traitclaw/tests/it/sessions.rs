@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use traitclaw::driver::Entry;
 use traitclaw::prelude::*;
 use traitclaw::session::{MemoryStore, SessionKey, SessionStore, StoreError};
 use traitclaw::testing::{ScriptedModel, text_reply};
-use traitclaw::{Cause, Entry, Failure};
+use traitclaw::{Cause, Failure};
 
 use crate::support::*;
 

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use traitclaw::driver::Entry;
 use traitclaw::prelude::*;
 use traitclaw::session::{Journal, MemoryStore, SessionInfo, SessionKey, SessionStore, StoreError};
 use traitclaw::testing::ScriptedModel;
-use traitclaw::{AgentBuilder, Entry, Run};
+use traitclaw::{AgentBuilder, Run};
 
 use crate::limits::worker;
 use crate::support::*;

@@ -11,8 +11,9 @@ mod repair;
 use std::sync::Arc;
 
 use serde_json::Value;
+use traitclaw_core::driver::Gate;
 use traitclaw_core::schema::{Dialect, Rewritten};
-use traitclaw_core::{ErasedTool, Gate, RegisteredTool, ToolCall, ToolDefinition, ToolSet};
+use traitclaw_core::{ErasedTool, RegisteredTool, ToolCall, ToolDefinition, ToolSet};
 
 /// The schema as it is sent, which is checked against the provider's rules on the way.
 #[track_caller]

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
-use traitclaw_core::{Event, Gate, Progress, ToolCall, ToolRegistry, ToolResult};
+use traitclaw_core::driver::Gate;
+use traitclaw_core::{Event, Progress, ToolCall, ToolRegistry, ToolResult};
 use traitclaw_mcp::{HttpBuilder, HttpServer, McpServer, McpToolRegistry, Revision, ToolServer};
 
 /// The last revision with sessions, and the first without.

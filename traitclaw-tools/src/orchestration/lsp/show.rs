@@ -8,7 +8,7 @@ use async_lsp::lsp_types::{
     HoverContents, Location, MarkedString, Position,
 };
 use traitclaw_core::ToolContext;
-use traitclaw_core::text::head;
+use traitclaw_core::internal::text::head;
 
 use super::disk;
 use crate::orchestration::lines_or;

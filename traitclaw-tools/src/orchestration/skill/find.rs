@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use traitclaw_core::is_legal_tool_name;
-use traitclaw_core::text::head;
+use traitclaw_core::internal::is_legal_tool_name;
+use traitclaw_core::internal::text::head;
 
 use super::file::{SkillError, SkillFile};
 use crate::Workspace;

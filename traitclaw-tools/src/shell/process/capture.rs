@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use traitclaw_core::text;
+use traitclaw_core::internal::text;
 
 /// The start and the end of some text, and a count of what lay between.
 #[derive(Debug)]

@@ -1,6 +1,7 @@
 //! Making room because someone asked, not because the window is full.
 
-use traitclaw_core::{Run, Step, Stop};
+use traitclaw_core::driver::Step;
+use traitclaw_core::{Run, Stop};
 
 use crate::driver::Driver;
 use crate::{Request, RunError};

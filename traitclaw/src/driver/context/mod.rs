@@ -8,7 +8,7 @@ mod summary;
 
 use gauge::size;
 pub(super) use gauge::{Gauge, rough_tokens};
-use traitclaw_core::text::shorten;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{Event, Message};
 
 use super::Driver;

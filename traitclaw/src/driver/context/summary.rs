@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use tracing::Instrument;
-use traitclaw_core::text::{head, shorten};
+use traitclaw_core::internal::text::{head, shorten};
 use traitclaw_core::{Message, ModelRequest, Reply};
 
 use crate::driver::ask::is_overflow;

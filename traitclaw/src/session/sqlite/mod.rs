@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
-use traitclaw_core::{Entry, async_trait};
+use traitclaw_core::async_trait;
+use traitclaw_core::driver::Entry;
 
 use self::commit::Gathering;
 use self::files::{SessionLock, claim_database, private_file, private_folder};

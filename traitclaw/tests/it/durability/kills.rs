@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::Value;
+use traitclaw::driver::Entry;
 use traitclaw::prelude::*;
 use traitclaw::session::{SessionStore, SqliteStore, StoreError};
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
-use traitclaw::{Cause, Entry, FnTool, Run};
+use traitclaw::{Cause, FnTool, Run};
 
 use super::{CHILD, Process, store_error};
 use crate::support::*;
