@@ -16,8 +16,8 @@ const TOKEN_VARIABLE: &str = "TRAITCLAW_MCP_TOKEN";
 pub(crate) enum McpCommand {
     /// Serve the chosen tools to an MCP client, over standard input and output or over HTTP
     Serve {
-        /// Serve streamable HTTP at HOST:PORT, or at PORT of 127.0.0.1. Beyond loopback, clients
-        /// must send the token in TRAITCLAW_MCP_TOKEN
+        /// Serve streamable HTTP at HOST:PORT, or at PORT of 127.0.0.1. Only your own programs
+        /// are let in or, if TRAITCLAW_MCP_TOKEN is set, whoever sends that token
         #[arg(long, value_name = "ADDR")]
         http: Option<String>,
         /// Also take requests for this host name
@@ -34,6 +34,8 @@ pub(crate) async fn dispatch(command: McpCommand, options: Options) -> Result<Ex
     let agent = Setup::new(options.setup)?.toolbox().await?;
     let gate = agent.gate(Conversation::new());
     let server = ToolServer::from_registry(agent.registry()).gated_like(&gate);
+    // The built-ins fit their pages to this cap, and a client's model reads them as ours does.
+    let server = server.limits(|limits| limits.max_result_bytes = gate.limits.max_result_bytes);
     let serving = async {
         let Some(address) = http else { return Ok::<_, Error>(server.serve_stdio().await?) };
         let server = allow_host.into_iter().fold(server.http(), HttpServer::allow_host);

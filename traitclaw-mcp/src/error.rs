@@ -74,6 +74,9 @@ pub enum McpError {
     /// Serving beyond this machine was asked for without a token.
     #[error("{0} can be reached from other machines; set a token, or serve on 127.0.0.1")]
     TokenNeeded(std::net::SocketAddr),
+    /// A router was asked for with nothing to say who is let in.
+    #[error("a mounted MCP router would let in anyone; give it a `token` or `authenticate`")]
+    Unguarded,
     /// Serving could not start or go on.
     #[error("cannot serve MCP: {0}")]
     Serve(#[from] std::io::Error),

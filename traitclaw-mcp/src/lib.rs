@@ -23,7 +23,7 @@ pub use config::{OAuthConfig, ServerConfig, parse_servers, read_servers};
 pub use error::McpError;
 #[cfg(feature = "oauth-jwt")]
 pub use rmcp::transport::JwtSigningAlgorithm;
-pub use server::{BoundServer, Caller, CallerError, HttpServer, ToolServer};
+pub use server::{BoundServer, Caller, CallerError, Capability, HttpServer, ToolServer};
 
 /// Locks past poison: none of these locks guards anything that a panic could leave half done.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -39,15 +39,27 @@ async fn the_chosen_tools_are_served_over_stdio_under_the_rules() {
     assert!(call(&tools, "Read", json!({"file_path": "secret.txt"})).await.contains("denies"));
 }
 
-#[tokio::test]
-async fn they_are_served_over_http_to_whoever_has_the_token() {
-    let desk = Desk::new();
+/// Starts `mcp serve --http`, and gives the URL that it prints.
+fn serve_http(desk: &Desk, token: Option<&str>) -> (Stopped, String) {
     let mut command = desk.command(&["mcp", "serve", "--http", "0"]);
-    command.env("TRAITCLAW_MCP_TOKEN", "sesame");
+    command.envs(token.map(|token| ("TRAITCLAW_MCP_TOKEN", token)));
     let mut server = Stopped(command.spawn().unwrap());
     let mut lines = BufReader::new(server.0.stderr.take().unwrap()).lines().map(Result::unwrap);
     let url = lines.find_map(|line| Some(line[line.find("http://")?..].to_owned())).unwrap();
+    (server, url)
+}
 
+#[tokio::test]
+async fn they_are_served_over_http_to_their_user() {
+    let desk = Desk::new();
+    let (_server, url) = serve_http(&desk, None);
+    read_and_edit(&desk, McpServer::http(url).await.unwrap()).await;
+}
+
+#[tokio::test]
+async fn they_are_served_over_http_to_whoever_has_the_token() {
+    let desk = Desk::new();
+    let (_server, url) = serve_http(&desk, Some("sesame"));
     assert!(McpServer::http(&url).await.is_err());
     read_and_edit(&desk, McpServer::url(url).bearer("sesame").connect().await.unwrap()).await;
 }

@@ -67,7 +67,10 @@ impl Connection {
         }
         if let Some(ended) = state.link.take() {
             tracing::warn!(server = self.options.name, "reconnecting to an MCP server");
-            ended.close().await;
+            // Over HTTP it ends with its last request, each of which gets an answer of its own.
+            if ended.has_process() {
+                ended.close().await;
+            }
         }
         let link = Arc::new(Box::pin(self.connect(&mut state.revision)).await?);
         *lock(&self.info) = link.service.peer_info();

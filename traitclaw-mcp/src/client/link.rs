@@ -278,6 +278,8 @@ fn transport_config(address: &Address) -> Result<StreamableHttpClientTransportCo
     }
     Ok(StreamableHttpClientTransportConfig::with_uri(address.url.as_str())
         .custom_headers(headers)
+        // A new session is a new link, whose tools are listed again.
+        .reinit_on_expired_session(false)
         .max_concurrent_requests(256)
         .max_sse_event_size(MAX_MESSAGE_BYTES)
         .max_json_response_size(MAX_MESSAGE_BYTES))

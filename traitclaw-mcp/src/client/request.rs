@@ -72,6 +72,13 @@ impl Connection {
                             self.staleness.mark();
                             return Err(self.failed(&format!("it cannot be reached: {reason}")));
                         }
+                        // It was refused, so it never ran.
+                        Some(StreamableHttpError::SessionExpired)
+                            if !std::mem::replace(&mut found_dead, true) =>
+                        {
+                            link.traffic.end();
+                            continue;
+                        }
                         // The link is shared, and other calls on it may be doing well.
                         Some(_) => {}
                         // The pipe broke before the request was written whole, so it never ran.

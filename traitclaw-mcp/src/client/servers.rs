@@ -11,6 +11,9 @@ use super::registry::Naming;
 use crate::config::{Transport, read_servers};
 use crate::{ElicitationHandler, McpError, McpServer, McpToolRegistry, OAuth, ServerConfig};
 
+const ISSUER_NEEDED: &str = "a client secret needs `issuer` beside it, so that it is sent nowhere \
+    else: the URL of the authorization server that gave it out, such as \"https://login.example\"";
+
 type ShowSignIn = Arc<dyn Fn(&str, &str) + Send + Sync>;
 
 /// A named set of servers, to be started side by side as one [`McpToolRegistry`].
@@ -134,9 +137,13 @@ impl McpServers {
     fn oauth(&self, name: &str, config: &ServerConfig) -> Result<Option<OAuth>, String> {
         let settings = config.oauth.clone().unwrap_or_default();
         let has_token = config.headers.keys().any(|key| key.eq_ignore_ascii_case("authorization"));
-        let oauth = match (&self.sign_in, settings.client_id, settings.client_secret) {
-            (_, Some(id), Some(secret)) if settings.client_credentials => {
-                OAuth::client_credentials(id, secret)
+        let secret = match (settings.client_secret, &settings.issuer) {
+            (Some(_), None) => return Err(ISSUER_NEEDED.into()),
+            (secret, issuer) => secret.zip(issuer.as_ref()),
+        };
+        let oauth = match (&self.sign_in, settings.client_id, secret) {
+            (_, Some(id), Some((secret, issuer))) if settings.client_credentials => {
+                OAuth::client_credentials(id, secret, issuer)
             }
             _ if settings.client_credentials => {
                 return Err("`client_credentials` needs `client_id` and `client_secret`".into());
@@ -146,7 +153,9 @@ impl McpServers {
                 let port = settings.callback_port.unwrap_or_default();
                 let oauth = OAuth::browser_on_port(port, move |page| show(&name, page));
                 let oauth = id.into_iter().fold(oauth.keep_tokens_in(folder), OAuth::client_id);
-                secret.into_iter().fold(oauth, OAuth::client_secret)
+                secret
+                    .into_iter()
+                    .fold(oauth, |oauth, (secret, at)| oauth.client_secret(secret, at))
             }
             _ => return Ok(None),
         };

@@ -9,12 +9,14 @@ impl ServerConfig {
         look_up: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, String> {
         let mut config = self.clone();
-        let oauth = config.oauth.iter_mut();
+        let oauth = config.oauth.iter_mut().flat_map(|oauth| {
+            [&mut oauth.client_id, &mut oauth.client_secret, &mut oauth.issuer]
+                .into_iter()
+                .flatten()
+        });
         let texts = (config.command.iter_mut().chain(&mut config.url).chain(&mut config.args))
             .chain(config.env.values_mut().chain(config.headers.values_mut()))
-            .chain(
-                oauth.flat_map(|oauth| oauth.client_id.iter_mut().chain(&mut oauth.client_secret)),
-            );
+            .chain(oauth);
         for text in texts {
             *text = expand(text, &look_up)?;
         }

@@ -13,9 +13,8 @@ use crate::McpError;
 
 /// The servers in a JSON file with an `mcpServers` (or `servers`) object, by name.
 ///
-/// Comments, trailing commas and keys that only other clients know are ignored.
-/// A server is trusted only if it has
-/// `"trusted": true`.
+/// Comments, trailing commas and keys that only other clients know are ignored. A server is trusted
+/// only if it has `"trusted": true`.
 pub fn read_servers(path: impl AsRef<Path>) -> Result<BTreeMap<String, ServerConfig>, McpError> {
     let path = path.as_ref();
     let read = std::fs::read_to_string(path).map_err(|error| match error.kind() {
@@ -83,6 +82,7 @@ struct Written {
 struct WrittenOAuth {
     client_id: Option<String>,
     client_secret: Option<String>,
+    issuer: Option<String>,
     callback_port: Option<u16>,
 }
 
@@ -112,6 +112,7 @@ impl TryFrom<Written> for Entry {
             oauth: written.oauth.map(|oauth| OAuthConfig {
                 client_id: oauth.client_id,
                 client_secret: oauth.client_secret,
+                issuer: oauth.issuer,
                 callback_port: oauth.callback_port,
                 ..OAuthConfig::default()
             }),

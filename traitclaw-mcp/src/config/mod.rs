@@ -68,7 +68,7 @@ pub struct ServerConfig {
 pub struct OAuthConfig {
     /// The id of a client that is already registered.
     pub client_id: Option<String>,
-    /// Its secret.
+    /// Its secret, which needs `issuer`.
     pub client_secret: Option<String>,
     /// The only authorization server to sign in at.
     pub issuer: Option<String>,

@@ -21,8 +21,9 @@ use serde_json::json;
 use traitclaw_core::driver::Gate;
 use traitclaw_core::{CancellationToken, Event, Progress, ToolCall, ToolResult, ToolSet};
 
-use super::caller::{Abilities, Caller};
+use super::caller::{Abilities, Caller, Capability};
 use super::outbox::{Outbox, Outgoing, Question};
+use super::queue::{Leave, Queue};
 
 /// How long a user has to answer.
 pub(super) const PATIENCE: Duration = Duration::from_secs(600);
@@ -31,6 +32,8 @@ pub(super) struct Call {
     /// The tool and arguments, which each round must repeat.
     pub(super) asked: (String, String),
     work: BoxFuture<'static, ToolResult>,
+    queue: Arc<Queue>,
+    concurrent: bool,
     outbox: Arc<Outbox>,
     cancellation: CancellationToken,
     unanswered: BTreeMap<String, Question>,
@@ -38,7 +41,7 @@ pub(super) struct Call {
     early: InputResponses,
     progress: Option<f64>,
     /// A capability that the tool wanted and the client did not declare.
-    pub(super) lacks: Option<&'static str>,
+    pub(super) lacks: Option<Capability>,
 }
 
 /// How the client is to be spoken to during one request.
@@ -52,6 +55,7 @@ pub(super) struct Round<'a> {
 impl Call {
     pub(super) fn new(
         mut gate: Gate,
+        queue: Arc<Queue>,
         tools: ToolSet,
         call: ToolCall,
         can: Abilities,
@@ -72,9 +76,22 @@ impl Call {
         gate.approver = Some(Arc::new(caller));
         gate.cancellation = Some(cancellation.clone());
         let asked = (call.name.clone(), call.arguments.clone());
+        let concurrent =
+            tools.get(&call.name).is_none_or(|tool| tool.definition().policy.concurrent);
         let work = Box::pin(async move { Arc::new(gate).call_now(&tools, call).await });
         let (unanswered, early, progress, lacks) = Default::default();
-        Self { asked, work, outbox, cancellation, unanswered, early, progress, lacks }
+        Self {
+            asked,
+            work,
+            queue,
+            concurrent,
+            outbox,
+            cancellation,
+            unanswered,
+            early,
+            progress,
+            lacks,
+        }
     }
 
     /// Hands the tool the answers that a request has brought.
@@ -87,6 +104,13 @@ impl Call {
                 None => drop(self.early.insert(name, answer)),
             }
         }
+    }
+
+    /// Waits until the call may [`advance`](Self::advance). A parked call has no place in the queue,
+    /// since its client may never come back.
+    pub(super) fn join_queue(&self) -> impl Future<Output = Leave> + use<> {
+        let (queue, concurrent) = (self.queue.clone(), self.concurrent);
+        async move { queue.join(concurrent).await }
     }
 
     /// Runs until there is a result, or questions that this request cannot carry.

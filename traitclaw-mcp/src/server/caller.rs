@@ -3,6 +3,7 @@
 // Sampling, roots and logging are deprecated as of 2026-07-28, and part of every revision so far.
 #![expect(deprecated)]
 
+use std::fmt;
 use std::sync::Arc;
 
 use rmcp::model::{
@@ -32,13 +33,35 @@ pub struct Caller {
 pub enum CallerError {
     /// The client did not declare this capability.
     #[error("the MCP client does not support {0}")]
-    Unsupported(&'static str),
+    Unsupported(Capability),
     /// The schema is not that of a form.
     #[error("a form must be an object of strings, numbers, booleans and enums: {0}")]
     BadForm(String),
     /// The client failed, left, or sent something else than an answer.
     #[error("the MCP client did not answer: {0}")]
     NoAnswer(String),
+}
+
+/// What a client may offer to a server. It is displayed by its name in the protocol.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Capability {
+    /// Forms for its user: [`Caller::elicit`].
+    Elicitation,
+    /// Its model: [`Caller::sample`].
+    Sampling,
+    /// Its folders: [`Caller::roots`].
+    Roots,
+}
+
+impl fmt::Display for Capability {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Elicitation => "elicitation",
+            Self::Sampling => "sampling",
+            Self::Roots => "roots",
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -67,7 +90,7 @@ impl Caller {
         message: impl Into<String>,
         form: Value,
     ) -> Result<Answer, CallerError> {
-        self.require(self.can.forms, "elicitation")?;
+        self.require(Capability::Elicitation)?;
         let bad_form = |error: &dyn std::error::Error| CallerError::BadForm(error.to_string());
         let check =
             traitclaw_core::schema::Schema::parse(&form.to_string()).map_err(|e| bad_form(&e))?;
@@ -92,7 +115,7 @@ impl Caller {
         prompt: impl Into<String>,
         max_tokens: u32,
     ) -> Result<String, CallerError> {
-        self.require(self.can.sampling, "sampling")?;
+        self.require(Capability::Sampling)?;
         let params =
             CreateMessageRequestParams::new(vec![SamplingMessage::user_text(prompt)], max_tokens);
         let request = InputRequest::CreateMessage(CreateMessageRequest::new(params));
@@ -103,7 +126,7 @@ impl Caller {
 
     /// The URIs of the folders that the client works in.
     pub async fn roots(&self, name: &str) -> Result<Vec<String>, CallerError> {
-        self.require(self.can.roots, "roots")?;
+        self.require(Capability::Roots)?;
         let request = InputRequest::ListRoots(ListRootsRequest::default());
         let result: ListRootsResult = self.ask(name, request).await?;
         Ok(result.roots.into_iter().map(|root| root.uri).collect())
@@ -126,7 +149,12 @@ impl Caller {
         parsed.map_err(CallerError::NoAnswer)
     }
 
-    fn require(&self, declared: bool, capability: &'static str) -> Result<(), CallerError> {
+    fn require(&self, capability: Capability) -> Result<(), CallerError> {
+        let declared = match capability {
+            Capability::Elicitation => self.can.forms,
+            Capability::Sampling => self.can.sampling,
+            Capability::Roots => self.can.roots,
+        };
         if !declared {
             self.outbox.send(Outgoing::Lacks(capability));
             return Err(CallerError::Unsupported(capability));

@@ -7,12 +7,14 @@ mod convert;
 mod expiring;
 mod http;
 mod outbox;
+mod queue;
 mod session;
 
 use std::fmt;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-pub use caller::{Caller, CallerError};
+pub use caller::{Caller, CallerError, Capability};
 pub use http::{BoundServer, HttpServer};
 use rmcp::ServiceExt;
 use rmcp::model::Implementation;
@@ -26,6 +28,7 @@ use traitclaw_core::{
 
 use self::call::Call;
 use self::expiring::Expiring;
+use self::queue::Queue;
 use self::session::Session;
 use crate::{McpError, lock};
 
@@ -47,6 +50,8 @@ pub struct ToolServer {
     parked: Expiring<Call>,
     /// Conversations of clients that have no session.
     conversations: Expiring<Conversation>,
+    /// For clients with neither a session nor a key, who may all be one.
+    common_queue: Arc<Queue>,
 }
 
 impl ToolServer {
@@ -71,6 +76,7 @@ impl ToolServer {
             merged: Mutex::default(),
             parked: Expiring::new(call::PATIENCE),
             conversations: Expiring::new(http::IDLE),
+            common_queue: Arc::default(),
         }
     }
 
@@ -107,22 +113,30 @@ impl ToolServer {
         self
     }
 
-    /// Timeouts and caps. Default: an agent's, but that a result may have 4 MiB of text.
-    pub fn limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    /// Changes timeouts, caps and budgets. They start as an agent's, but that a result may have
+    /// 4 MiB of text.
+    pub fn limits(mut self, change: impl FnOnce(&mut Limits)) -> Self {
+        change(&mut self.limits);
+        self
     }
 
-    /// Gives every call a typed value. [`HttpServer::values`] gives each request its own.
+    /// Gives every call a typed value. [`HttpServer::authenticate`] gives each request its own.
     pub fn value<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.values.insert(value);
         self
     }
 
-    /// Takes the permissions, hooks, limits and values of `gate`, such as an agent's. Approval is
-    /// still asked of the client.
-    pub fn gated_like(self, gate: &Gate) -> Self {
-        let (hooks, values) = (gate.hooks.clone(), gate.values.clone());
-        Self { permissions: gate.permissions.clone(), limits: gate.limits, hooks, values, ..self }
+    /// Takes the permissions and limits of `gate`, such as an agent's, and adds its hooks and values.
+    ///
+    /// Approval is still asked of the client, and the cap on a result's text, which an agent sets
+    /// for its own model, stays the server's.
+    pub fn gated_like(mut self, gate: &Gate) -> Self {
+        let max_result_bytes = self.limits.max_result_bytes;
+        (self.permissions, self.limits) = (gate.permissions.clone(), gate.limits);
+        self.limits.max_result_bytes = max_result_bytes;
+        self.hooks.extend(gate.hooks.iter().cloned());
+        self.values.extend(&gate.values);
+        self
     }
 
     /// Serves the client that started this program, until it hangs up.
@@ -148,9 +162,12 @@ impl ToolServer {
         Ok(())
     }
 
-    /// Serves streamable HTTP at `/mcp` on a loopback address. [`http`](Self::http) has more options.
+    /// Serves streamable HTTP at `/mcp` on a loopback address, to programs of the same user. It
+    /// prints its [URL](BoundServer::url) to standard error. [`http`](Self::http) has more options.
     pub async fn serve_http(self, address: impl tokio::net::ToSocketAddrs) -> Result<(), McpError> {
-        self.http().bind(address).await?.serve().await
+        let bound = self.http().bind(address).await?;
+        drop(writeln!(std::io::stderr(), "Serving MCP at {}", bound.url()));
+        bound.serve().await
     }
 
     /// Sets up serving over streamable HTTP, alone or as part of an axum app.

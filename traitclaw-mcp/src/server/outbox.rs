@@ -8,6 +8,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 use traitclaw_core::Progress;
 
+use super::caller::Capability;
 use crate::lock;
 
 /// The most progress and log lines that wait for a slow client. Older ones give way.
@@ -19,7 +20,7 @@ pub(super) enum Outgoing {
     Log(String),
     Ask(Box<Question>),
     /// The tool wanted a capability that the client did not declare.
-    Lacks(&'static str),
+    Lacks(Capability),
 }
 
 #[derive(Debug)]

@@ -23,6 +23,7 @@ use traitclaw_core::{Conversation, Failure, ToolCall};
 use super::call::{Call, Round};
 use super::caller::Abilities;
 use super::http::Admission;
+use super::queue::Queue;
 use super::{ToolServer, convert};
 
 pub(super) struct Session {
@@ -67,19 +68,27 @@ impl Session {
         }
     }
 
-    fn gate(&self, http: Option<Parts>, has_session: bool) -> Result<Gate, ErrorData> {
+    fn gate_and_queue(
+        &self,
+        http: Option<Parts>,
+        has_session: bool,
+    ) -> Result<(Gate, Arc<Queue>), ErrorData> {
         let ToolServer { permissions, hooks, limits, values, conversations, .. } = &*self.server;
         let mut gate = Gate::new(self.conversation.clone(), permissions.clone());
         (gate.hooks, gate.limits, gate.values) = (hooks.clone(), *limits, values.clone());
-        let Some(mut request) = http else { return Ok(gate) };
-        if let Some(Admission { values, conversation }) = request.extensions.remove() {
+        if let Some(mut request) = http
+            && let Some(Admission { values, conversation }) = request.extensions.remove()
+        {
             gate.values.extend(&values);
-            if let Some(key) = conversation.filter(|_| !has_session) {
-                gate.conversation = conversations.renew(&key).ok_or_else(busy)?;
+            gate.values.insert(request);
+            match conversation {
+                _ if has_session => {}
+                Some(key) => gate.conversation = conversations.renew(&key).ok_or_else(busy)?,
+                None => return Ok((gate, self.server.common_queue.clone())),
             }
         }
-        gate.values.insert(request);
-        Ok(gate)
+        let queue = gate.conversation.live();
+        Ok((gate, queue))
     }
 }
 
@@ -143,16 +152,20 @@ impl ServerHandler for Session {
                     Some(client) => Abilities::of(&client.capabilities),
                     None => Abilities::of(&request.meta.client_capabilities().unwrap_or_default()),
                 };
-                let gate = self.gate(request.extensions.remove(), has_session)?;
+                let (gate, queue) =
+                    self.gate_and_queue(request.extensions.remove(), has_session)?;
                 let call = ToolCall::new(request.id.to_string(), params.name, arguments);
                 let wants_progress = request.meta.get_progress_token().is_some();
-                Call::new(gate, self.server.current_tools().await, call, can, wants_progress)
+                Call::new(gate, queue, self.server.current_tools().await, call, can, wants_progress)
             }
         };
         call.answer(params.input_responses.unwrap_or_default());
         let wants_logs = match has_session {
             true => self.wants_logs.load(Relaxed),
             false => request.meta.log_level().is_some_and(shows_info),
+        };
+        let Some(_leave) = request.ct.run_until_cancelled(call.join_queue()).await else {
+            return Err(ErrorData::internal_error("the call was cancelled as it waited", None));
         };
         match call.advance(Round { request: &request, has_session, wants_logs }).await {
             Ok(result) if result.failure == Some(Failure::UnknownTool) => {
@@ -163,7 +176,8 @@ impl ServerHandler for Session {
                     && !has_session
                     && let Some(capability) = call.lacks =>
             {
-                let needed = serde_json::from_value(json!({capability: {}})).unwrap_or_default();
+                let needed =
+                    serde_json::from_value(json!({capability.to_string(): {}})).unwrap_or_default();
                 Err(ErrorData::missing_required_client_capability(needed))
             }
             Ok(result) => Ok(convert::result(result).into()),

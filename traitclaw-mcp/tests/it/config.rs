@@ -67,6 +67,7 @@ async fn settings_that_cannot_work_say_why() {
         (json!({}), "needs a `command` or a `url`"),
         (json!({"command": "x", "url": "y"}), "keep one"),
         (json!({"url": "mcp.example/mcp"}), "starts with http://"),
+        (json!({"url": "y", "oauth": {"clientId": "a", "clientSecret": "b"}}), "needs `issuer`"),
         (json!({"type": "sse", "url": "y"}), "\"sse\" is not supported"),
         (
             json!({"command": "x", "env": {"K": "${TRAITCLAW_UNSET}"}}),

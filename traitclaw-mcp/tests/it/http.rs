@@ -1,6 +1,3 @@
-use std::net::SocketAddr;
-
-use axum::extract::ConnectInfo;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde_json::{Value, json};
@@ -67,11 +64,35 @@ async fn a_token_is_required_once_it_is_set() {
 }
 
 #[tokio::test]
-async fn a_mounted_router_turns_away_other_machines_by_default() {
-    let far = ConnectInfo(SocketAddr::from(([192, 0, 2, 1], 5000)));
-    let app = tools::server().http().router().unwrap().layer(axum::Extension(far));
-    let url = format!("{}/mcp", listen_app(app).await);
-    assert_eq!(status_with(&url, "host", "localhost").await, 401);
+async fn a_router_is_mounted_only_with_a_way_to_tell_who_is_let_in() {
+    assert!(matches!(tools::server().http().router::<()>(), Err(McpError::Unguarded)));
+    for (token, status) in [("sesame", 200), ("", 401)] {
+        let app = tools::server().http().token(token).router().unwrap();
+        let url = format!("{}/mcp", listen_app(app).await);
+        assert_eq!(status_with(&url, "host", "localhost").await, 401);
+        assert_eq!(status_with(&url, "authorization", &format!("Bearer {token}")).await, status);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "needs root, to start a client as another user"]
+async fn without_a_token_only_the_same_user_is_let_in() {
+    const CLIENT: &str = r#"exec 3<>"/dev/tcp/127.0.0.1/$0"
+        printf 'PUT /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer sesame\r\n\r\n' >&3
+        head -n 1 <&3"#;
+    let answer_to = async |user: u32, url: &str| {
+        let port = reqwest::Url::parse(url).unwrap().port().unwrap().to_string();
+        let mut client = tokio::process::Command::new("bash");
+        let ran = client.args(["-c", CLIENT, &port]).uid(user).current_dir("/").output().await;
+        String::from_utf8(ran.unwrap().stdout).unwrap()
+    };
+    let (root, nobody, past_the_door) = (0, 65534, "405 Method Not Allowed");
+    let url = listen(tools::server().http()).await;
+    assert_has(answer_to(root, &url).await, past_the_door);
+    assert_has(answer_to(nobody, &url).await, "403 Forbidden");
+    let url = listen(tools::server().http().token("sesame")).await;
+    assert_has(answer_to(nobody, &url).await, past_the_door);
 }
 
 struct User(String);
@@ -100,7 +121,7 @@ fn user(request: &Parts) -> Option<String> {
 async fn each_request_has_its_own_values_and_each_user_their_own_state() {
     for era in ERAS {
         let server = ToolServer::new(vec![Box::new(WhoAmI), Box::new(tools::Count)]).http();
-        let server = server.conversation(user).values(|request| async move {
+        let server = server.conversation(user).authenticate(|request| async move {
             let mut values = Values::default();
             values.insert(User(user(&request).ok_or(StatusCode::UNAUTHORIZED)?));
             Ok::<_, StatusCode>(values)
@@ -129,10 +150,10 @@ async fn clients_without_a_session_share_no_state() {
 #[tokio::test]
 async fn a_server_that_is_restarted_is_used_again() {
     for era in ERAS {
-        let bound = tools::server().http().bind("127.0.0.1:0").await.unwrap();
+        let bound = tools::server().http().token("t").bind("127.0.0.1:0").await.unwrap();
         let (url, first) = (bound.url(), tokio::spawn(bound.serve()));
-        let tools =
-            registry(McpServer::url(format!("{url}?key=hunter2")).revision(era).connect()).await;
+        let client = McpServer::url(format!("{url}?key=hunter2")).bearer("t");
+        let tools = registry(client.revision(era).connect()).await;
         first.abort();
         first.await.unwrap_err();
         let down = call(&tools, "count", json!({})).await;
@@ -142,7 +163,7 @@ async fn a_server_that_is_restarted_is_used_again() {
 
         let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
         let upgraded = ToolServer::new(vec![Box::new(tools::Count)]);
-        tokio::spawn(upgraded.http().bind(address).await.unwrap().serve());
+        tokio::spawn(upgraded.http().token("t").bind(address).await.unwrap().serve());
         assert_eq!(call(&tools, "count", json!({})).await.text(), "1", "{era:?}");
         assert_eq!(names(&tools).await, ["count"]);
     }

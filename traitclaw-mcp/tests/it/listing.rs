@@ -1,8 +1,9 @@
+use futures_util::future::join_all;
 use serde_json::json;
 use traitclaw_core::{DynamicRegistry, Permission, ToolAccess, ToolRegistry};
 use traitclaw_mcp::{McpServer, McpToolRegistry, ToolServer};
 
-use crate::support::mock::Mock;
+use crate::support::mock::{Mock, tool};
 use crate::support::tools::Add;
 use crate::support::{ERAS, assert_has, call, client_of, names, registry};
 
@@ -20,8 +21,13 @@ async fn f27_pages_changes_and_a_forgotten_session() {
     call(&tools, "grow", json!({"name": "sixth"})).await;
     assert_eq!(names(&tools).await.len(), 6);
 
+    // As after a restart with another tool.
     mock.lock().unwrap().session = None;
-    assert_eq!(call(&tools, "sixth", json!({})).await.text(), ":sixth");
+    mock.lock().unwrap().tools.push(tool("seventh"));
+    for result in join_all((0..8).map(|_| call(&tools, "sixth", json!({})))).await {
+        assert_eq!(result.text(), ":sixth");
+    }
+    assert_eq!(names(&tools).await.len(), 7);
     assert_eq!(mock.lock().unwrap().handshakes, 2);
 }
 

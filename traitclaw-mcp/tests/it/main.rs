@@ -12,5 +12,6 @@ mod oauth;
 mod official;
 #[cfg(target_os = "linux")]
 mod processes;
+mod queue;
 mod serving;
 mod support;

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Notify;
 use traitclaw_core::{
-    Content, Failure, Progress, Tool, ToolContext, ToolError, ToolExecute, async_trait,
+    Content, Failure, Gate, Hook, Progress, Refusal, Tool, ToolCall, ToolContext, ToolError,
+    ToolExecute, Values, async_trait,
 };
 use traitclaw_mcp::{Revision, ToolServer};
 
@@ -14,11 +15,15 @@ use crate::support::{
     ERAS, assert_has, call, call_through, child, client_of, registry, watching_gate,
 };
 
-/// The server's very answer to one request, after a handshake of 2025-11-25.
 async fn on_the_wire(method: &str, params: Value) -> Value {
+    answer_of(tools::server(), method, params).await
+}
+
+/// The server's very answer to one request, after a handshake of 2025-11-25.
+async fn answer_of(server: ToolServer, method: &str, params: Value) -> Value {
     let (ours, theirs) = tokio::io::duplex(1 << 16);
     let (input, output) = tokio::io::split(theirs);
-    tokio::spawn(tools::server().serve(input, output));
+    tokio::spawn(server.serve(input, output));
     let client = json!({"name": "test", "version": "1"});
     let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
     let (mut ours, mut line) = (BufReader::new(ours), String::new());
@@ -136,4 +141,46 @@ async fn a_timeout_on_the_client_cancels_the_tool_on_the_server() {
         assert_eq!(call(&tools, "hang", json!({})).await.failure, Some(Failure::TimedOut));
         tokio::time::timeout(Duration::from_secs(30), cancelled.notified()).await.unwrap();
     }
+}
+
+/// Give 100 kB of text
+#[derive(Tool)]
+struct Long {}
+
+#[async_trait]
+impl ToolExecute for Long {
+    type Output = String;
+
+    async fn execute(&self) -> Result<String, ToolError> {
+        Ok("x".repeat(100_000))
+    }
+}
+
+#[tokio::test]
+async fn a_result_is_cut_only_if_its_own_cap_is_lowered() {
+    let server = || ToolServer::new(vec![Box::new(Long)]);
+    for (server, is_whole) in [
+        (server().limits(|limits| limits.tool_timeout = Duration::from_secs(60)), true),
+        (server().gated_like(&Gate::default()), true),
+        (server().limits(|limits| limits.max_result_bytes = 1000), false),
+    ] {
+        let answer = answer_of(server, "tools/call", json!({"name": "long"})).await;
+        let text = answer["result"]["content"][0]["text"].as_str().unwrap();
+        assert_eq!(text.len() == 100_000, is_whole);
+    }
+}
+
+struct RefuseAll;
+
+#[async_trait]
+impl Hook for RefuseAll {
+    async fn before_tool(&self, _: &mut ToolCall, _: &Values) -> Result<(), Refusal> {
+        Err("closed today".into())
+    }
+}
+
+#[tokio::test]
+async fn copying_a_gate_keeps_the_hooks_that_the_server_has() {
+    let server = tools::server().hook(RefuseAll).gated_like(&Gate::default());
+    assert_has(answer_of(server, "tools/call", json!({"name": "count"})).await, "closed today");
 }

@@ -99,9 +99,14 @@ impl OAuth {
         Self::new(Flow::Redirect { uri: redirect_uri.into(), visit })
     }
 
-    /// The program signs in as itself, with a secret.
-    pub fn client_credentials(id: impl Into<String>, secret: impl Into<String>) -> Self {
-        Self::new(Flow::ClientSecret).client_id(id).client_secret(secret)
+    /// The program signs in as itself, with a secret that goes to the authorization server
+    /// [`issuer`](Self::issuer) alone.
+    pub fn client_credentials(
+        id: impl Into<String>,
+        secret: impl Into<String>,
+        issuer: impl Into<String>,
+    ) -> Self {
+        Self::new(Flow::ClientSecret).client_id(id).client_secret(secret, issuer)
     }
 
     /// The program signs in as itself, with a private key in PEM form.
@@ -135,9 +140,10 @@ impl OAuth {
         Self { client_id: Some(id.into()), ..self }
     }
 
-    /// The secret that goes with [`client_id`](Self::client_id).
-    pub fn client_secret(self, secret: impl Into<String>) -> Self {
-        Self { client_secret: Some(secret.into()), ..self }
+    /// The secret of [`client_id`](Self::client_id), and the [`issuer`](Self::issuer) that gave it
+    /// out. It is sent to no other.
+    pub fn client_secret(self, secret: impl Into<String>, issuer: impl Into<String>) -> Self {
+        Self { client_secret: Some(secret.into()), ..self }.issuer(issuer)
     }
 
     /// The URL of this client's metadata document, which is its id wherever those are accepted.
@@ -145,7 +151,8 @@ impl OAuth {
         Self { metadata_url: Some(url.into()), ..self }
     }
 
-    /// Refuses any other authorization server than this, whichever the MCP server names.
+    /// Refuses any other authorization server than this, whichever the MCP server names. Write it
+    /// as its metadata does, such as `https://login.example`.
     pub fn issuer(self, issuer: impl Into<String>) -> Self {
         Self { issuer: Some(issuer.into()), ..self }
     }

@@ -76,12 +76,16 @@ async fn oauth(scenario: &str, url: &str, given: &Value) -> OAuth {
             text("private_key_pem"),
             traitclaw_mcp::JwtSigningAlgorithm::ES256,
         ),
-        "auth/client-credentials-basic" => OAuth::client_credentials(id, secret),
+        "auth/client-credentials-basic" => {
+            OAuth::client_credentials(id, secret, issuer_for(url).await)
+        }
         "auth/wif-jwt-bearer" => {
             std::fs::write("workload.jwt", text("valid_jwt")).unwrap();
             OAuth::workload(id, "workload.jwt", issuer_for(url).await)
         }
-        "auth/pre-registration" => browser.client_id(id).client_secret(secret),
+        "auth/pre-registration" => {
+            browser.client_id(id).client_secret(secret, issuer_for(url).await)
+        }
         _ if given["idp_issuer"].is_string() => {
             let provider = IdentityProvider {
                 issuer: text("idp_issuer"),
@@ -89,7 +93,7 @@ async fn oauth(scenario: &str, url: &str, given: &Value) -> OAuth {
                 client_id: text("idp_client_id"),
                 id_token: text("idp_id_token"),
             };
-            OAuth::enterprise(id, provider).client_secret(secret)
+            OAuth::enterprise(id, provider).client_secret(secret, issuer_for(url).await)
         }
         _ => browser.client_metadata_url("https://conformance-test.local/client-metadata.json"),
     }

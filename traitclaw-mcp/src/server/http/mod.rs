@@ -1,33 +1,29 @@
-//! Streamable HTTP, and who is let in.
+//! Streamable HTTP, alone or as part of an axum app.
+
+mod door;
+mod owner;
 
 use std::fmt;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{ConnectInfo, Request, State};
-use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
-use futures_util::future::BoxFuture;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use subtle::ConstantTimeEq;
 use tokio::net::{TcpListener, ToSocketAddrs};
 use traitclaw_core::{CancellationToken, Values};
 
+pub(super) use self::door::Admission;
+use self::door::{Door, Peer, Proof};
 use super::ToolServer;
 use super::session::Session;
 use crate::McpError;
 
 /// How long a conversation is kept for a client that has gone quiet.
 pub(super) const IDLE: Duration = Duration::from_secs(3600);
-
-type FindValues = dyn Fn(Parts) -> BoxFuture<'static, Result<Values, Response>> + Send + Sync;
-type FindConversation = dyn Fn(&Parts) -> Option<String> + Send + Sync;
 
 /// Sets up a [`ToolServer`] for streamable HTTP.
 ///
@@ -38,20 +34,6 @@ pub struct HttpServer {
     server: ToolServer,
     config: StreamableHttpServerConfig,
     door: Door,
-}
-
-#[derive(Default)]
-struct Door {
-    token: Option<String>,
-    values: Option<Box<FindValues>>,
-    conversation: Option<Box<FindConversation>>,
-}
-
-/// What the door found out about a request.
-#[derive(Clone)]
-pub(super) struct Admission {
-    pub(super) values: Values,
-    pub(super) conversation: Option<String>,
 }
 
 impl HttpServer {
@@ -68,7 +50,7 @@ impl HttpServer {
 
     /// Lets in only requests with `Authorization: Bearer TOKEN`. An empty token lets in none.
     pub fn token(mut self, token: impl AsRef<str>) -> Self {
-        self.door.token = Some(token.as_ref().trim().into());
+        self.door.proof = Some(Proof::Token(token.as_ref().trim().into()));
         self
     }
 
@@ -90,18 +72,19 @@ impl HttpServer {
         self
     }
 
-    /// Finds each request's typed values, such as the signed-in user, or turns the request away.
+    /// Decides who is let in: `check` turns a request away, or gives its typed values, such as the
+    /// signed-in user. It comes after the [`token`](Self::token), if there is one.
     ///
     /// Tools, hooks and agents get them as `cx.value::<T>()`, and the request's head as
     /// `cx.value::<http::request::Parts>()`.
-    pub fn values<F, E>(mut self, find: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
+    pub fn authenticate<F, E>(mut self, check: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Values, E>> + Send + 'static,
         E: IntoResponse,
     {
-        self.door.values = Some(Box::new(move |request| {
-            let found = find(request);
-            Box::pin(async move { found.await.map_err(IntoResponse::into_response) })
+        self.door.authenticate = Some(Box::new(move |request| {
+            let checked = check(request);
+            Box::pin(async move { checked.await.map_err(IntoResponse::into_response) })
         }));
         self
     }
@@ -109,7 +92,8 @@ impl HttpServer {
     /// Says which requests belong together, for tools that keep state such as a shell.
     ///
     /// Clients of 2026-07-28 have no session, so without this each of their calls is a conversation
-    /// of its own. Requests with the same key share state and approvals: give each user their own.
+    /// of its own, and all those calls share one queue. Requests with the same key share state,
+    /// approvals and a queue: give each user their own.
     pub fn conversation(
         mut self,
         key: impl Fn(&Parts) -> Option<String> + Send + Sync + 'static,
@@ -126,9 +110,12 @@ impl HttpServer {
 
     /// The server as a router with the one route `/mcp`, to `merge` or `nest` into your app.
     ///
-    /// Where the app is served with `ConnectInfo<SocketAddr>`, a request from another machine needs
-    /// a [`token`](Self::token) or a [`values`](Self::values) function to let it in.
+    /// It cannot know who reaches the app, so it needs a [`token`](Self::token) or
+    /// [`authenticate`](Self::authenticate).
     pub fn router<S: Clone + Send + Sync + 'static>(self) -> Result<Router<S>, McpError> {
+        if !self.door.is_guarded() {
+            return Err(McpError::Unguarded);
+        }
         self.server.tools().check()?;
         let server = Arc::new(self.server);
         let mut sessions = LocalSessionManager::default();
@@ -140,22 +127,29 @@ impl HttpServer {
     }
 
     /// Listens on `address`. One that is not loopback needs a [`token`](Self::token).
-    pub async fn bind(self, address: impl ToSocketAddrs) -> Result<BoundServer, McpError> {
+    ///
+    /// With neither a token nor [`authenticate`](Self::authenticate), only programs of the user who
+    /// runs this one are let in. Linux tells whose a connection is; where the system does not, the
+    /// [URL](BoundServer::url) has a secret.
+    pub async fn bind(mut self, address: impl ToSocketAddrs) -> Result<BoundServer, McpError> {
         let addresses: Vec<_> = tokio::net::lookup_host(address).await?.collect();
-        if let Some(open) = addresses.iter().find(|address| !is_loopback(address))
-            && self.door.token.as_ref().is_none_or(String::is_empty)
+        if let Some(open) = addresses.iter().find(|at| !at.ip().to_canonical().is_loopback())
+            && !matches!(&self.door.proof, Some(Proof::Token(token)) if !token.is_empty())
         {
             return Err(McpError::TokenNeeded(*open));
         }
         let listener = TcpListener::bind(&addresses[..]).await?;
         let (address, shutdown) = (listener.local_addr()?, self.config.cancellation_token.clone());
+        if !self.door.is_guarded() {
+            self.door.proof = Some(Proof::of_owner(address));
+        }
+        let url = match &self.door.proof {
+            Some(Proof::Query(secret)) => format!("http://{address}/mcp?{secret}"),
+            _ => format!("http://{address}/mcp"),
+        };
         let router = self.allow_host(address.to_string()).router()?;
-        Ok(BoundServer { listener, address, router, shutdown })
+        Ok(BoundServer { listener, url, router, shutdown })
     }
-}
-
-fn is_loopback(address: &SocketAddr) -> bool {
-    address.ip().to_canonical().is_loopback()
 }
 
 type Endpoint = (Door, StreamableHttpService<Session, LocalSessionManager>);
@@ -163,42 +157,11 @@ type Endpoint = (Door, StreamableHttpService<Session, LocalSessionManager>);
 async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let (door, service) = &*endpoint;
     let (mut head, body) = request.into_parts();
-    if let Some(refusal) = door.refusal(&head) {
-        return refusal;
-    }
-    let values = match &door.values {
-        Some(find) => match find(head.clone()).await {
-            Ok(values) => values,
-            Err(refusal) => return refusal,
-        },
-        None => Values::default(),
+    match door.admit(&head).await {
+        Ok(admission) => head.extensions.insert(admission),
+        Err(refusal) => return *refusal,
     };
-    let conversation = door.conversation.as_ref().and_then(|key| key(&head));
-    head.extensions.insert(Admission { values, conversation });
     service.handle(Request::from_parts(head, body)).await.into_response()
-}
-
-impl Door {
-    fn refusal(&self, request: &Parts) -> Option<Response> {
-        let let_in = match &self.token {
-            Some(token) => bearer(request).is_some_and(|sent| {
-                !token.is_empty() && sent.as_bytes().ct_eq(token.as_bytes()).into()
-            }),
-            None => {
-                let peer = request.extensions.get::<ConnectInfo<SocketAddr>>();
-                self.values.is_some() || peer.is_none_or(|peer| is_loopback(&peer.0))
-            }
-        };
-        let message = "Send this server's token as `Authorization: Bearer TOKEN`.";
-        (!let_in).then(|| {
-            (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], message).into_response()
-        })
-    }
-}
-
-fn bearer(request: &Parts) -> Option<&str> {
-    let (scheme, token) = request.headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 impl fmt::Debug for HttpServer {
@@ -208,11 +171,10 @@ impl fmt::Debug for HttpServer {
 }
 
 /// A server that has its address, and is ready to [`serve`](Self::serve).
-#[derive(Debug)]
 #[must_use = "requests wait until `serve`"]
 pub struct BoundServer {
     listener: TcpListener,
-    address: SocketAddr,
+    url: String,
     router: Router,
     shutdown: CancellationToken,
 }
@@ -220,14 +182,20 @@ pub struct BoundServer {
 impl BoundServer {
     /// The URL for clients, with the port that was chosen if 0 was asked for.
     pub fn url(&self) -> String {
-        format!("http://{}/mcp", self.address)
+        self.url.clone()
     }
 
     /// Serves until [`HttpServer::shutdown`] says to stop, or this future is dropped.
     pub async fn serve(self) -> Result<(), McpError> {
         let stop = self.shutdown.drop_guard();
-        let listener = self.listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let serving = axum::serve(listener, self.router);
+        let app = self.router.into_make_service_with_connect_info::<Peer>();
+        let serving = axum::serve(self.listener, app);
         Ok(serving.with_graceful_shutdown(stop.token().clone().cancelled_owned()).await?)
+    }
+}
+
+impl fmt::Debug for BoundServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("BoundServer").field(&self.listener).finish()
     }
 }
