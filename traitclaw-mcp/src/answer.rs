@@ -3,7 +3,7 @@ use serde_json::Value;
 
 /// What a user made of a server's question.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Answer {
+pub enum ElicitationAnswer {
     /// They agreed. For a form, this is an object with its fields.
     Accept(Value),
     /// They said no.
@@ -12,7 +12,7 @@ pub enum Answer {
     Cancel,
 }
 
-impl Answer {
+impl ElicitationAnswer {
     pub(crate) fn from_wire(result: ElicitResult) -> Self {
         match result.action {
             ElicitationAction::Accept => Self::Accept(result.content.unwrap_or_default()),

@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use traitclaw_core::internal::text::hide_url_credentials;
+use traitclaw_core::internal::text::{hide_url_credentials, plain, shorten};
 
 /// What went wrong with an MCP server, or with serving.
 #[derive(Debug, thiserror::Error)]
@@ -101,10 +101,5 @@ pub(crate) fn explain(error: &(dyn Error + 'static)) -> String {
             line = format!("{line}: {cause}");
         }
     }
-    printable(traitclaw_core::internal::text::shorten(&hide_url_credentials(&line), 2000).as_ref())
-}
-
-/// A server's text, less the characters that would steer a terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    plain(&shorten(&hide_url_credentials(&line), 2000)).into()
 }

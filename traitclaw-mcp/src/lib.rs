@@ -17,15 +17,14 @@ mod config;
 mod error;
 mod server;
 
-pub use answer::Answer;
-pub use client::*;
-pub use config::{OAuthConfig, ServerConfig, parse_servers, read_servers};
+pub use answer::ElicitationAnswer;
+pub use client::{
+    Elicitation, ElicitationHandler, ElicitationKind, HttpBuilder, IdentityProvider, McpServer,
+    McpServerBuilder, McpServers, McpToolRegistry, OAuth, PromptArgument, PromptInfo, ResourceInfo,
+    Revision, StdioBuilder,
+};
+pub use config::{OAuthConfig, ServerConfig, read_servers};
 pub use error::McpError;
 #[cfg(feature = "oauth-jwt")]
 pub use rmcp::transport::JwtSigningAlgorithm;
 pub use server::{BoundServer, Caller, CallerError, Capability, HttpServer, ToolServer};
-
-/// Locks past poison: none of these locks guards anything that a panic could leave half done.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -90,3 +90,26 @@ pub fn closest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub fn is_slip_for(typed: &str, name: &str) -> bool {
     strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) == 1
 }
+
+/// Characters that move the cursor, start an escape sequence or reorder what is shown.
+fn is_active(c: char) -> bool {
+    (c.is_control() && !matches!(c, '\n' | '\t'))
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with `spell` in the place of each character that would steer a terminal.
+pub fn spell_out(text: &str, spell: impl Fn(char) -> String) -> Cow<'_, str> {
+    if !text.contains(is_active) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_active(c) { shown.push_str(&spell(c)) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// `text` with each character that would steer a terminal spelt out, less carriage returns.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    spell_out(text, |c| if c == '\r' { String::new() } else { c.escape_unicode().to_string() })
+}

@@ -1,50 +1,15 @@
-use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::ProtocolVersion;
-use serde::{Deserialize, Serialize};
 use traitclaw_core::ToolAccess;
 
 use super::connection::Connection;
 use super::server::McpServer;
-use crate::{ElicitationHandler, McpError, OAuth};
-
-/// A revision of the MCP specification.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Revision {
-    /// 2024-11-05.
-    #[serde(rename = "2024-11-05")]
-    V2024_11_05,
-    /// 2025-03-26.
-    #[serde(rename = "2025-03-26")]
-    V2025_03_26,
-    /// 2025-06-18.
-    #[serde(rename = "2025-06-18")]
-    V2025_06_18,
-    /// 2025-11-25, the last with sessions.
-    #[serde(rename = "2025-11-25")]
-    V2025_11_25,
-    /// 2026-07-28.
-    #[serde(rename = "2026-07-28")]
-    V2026_07_28,
-}
-
-impl Revision {
-    pub(super) fn on_wire(self) -> ProtocolVersion {
-        match self {
-            Self::V2024_11_05 => ProtocolVersion::V_2024_11_05,
-            Self::V2025_03_26 => ProtocolVersion::V_2025_03_26,
-            Self::V2025_06_18 => ProtocolVersion::V_2025_06_18,
-            Self::V2025_11_25 => ProtocolVersion::V_2025_11_25,
-            Self::V2026_07_28 => ProtocolVersion::V_2026_07_28,
-        }
-    }
-}
+use super::target::{Address, Program, Target};
+use crate::{ElicitationHandler, McpError, OAuth, Revision};
 
 /// Sets up a connection. Made by [`McpServer::command`] or [`McpServer::url`].
 #[must_use = "nothing happens until `connect`"]
@@ -57,32 +22,6 @@ pub struct McpServerBuilder<T> {
 pub type StdioBuilder = McpServerBuilder<Program>;
 /// Sets up a server that is reached over streamable HTTP.
 pub type HttpBuilder = McpServerBuilder<Address>;
-
-mod transport {
-    use super::{BTreeMap, OAuth, OsString, PathBuf};
-
-    // Public only in name: they are the parameter of the public builder.
-    #[derive(Default)]
-    pub struct Program {
-        pub(crate) command: OsString,
-        pub(crate) args: Vec<OsString>,
-        pub(crate) env: BTreeMap<OsString, OsString>,
-        pub(crate) cwd: Option<PathBuf>,
-    }
-
-    #[derive(Default)]
-    pub struct Address {
-        pub(crate) url: String,
-        pub(crate) headers: Vec<(String, String)>,
-        pub(crate) oauth: Option<OAuth>,
-    }
-}
-pub(crate) use transport::{Address, Program};
-
-pub(crate) enum Target {
-    Program(Program),
-    Address(Box<Address>),
-}
 
 #[derive(Clone)]
 pub(crate) struct Options {

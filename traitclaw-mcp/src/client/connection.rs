@@ -2,11 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::builder::{Options, Target};
+use traitclaw_core::internal::lock;
+
+use super::builder::Options;
 use super::link::{Attempt, Link, NoLink};
-use super::listing::{Listing, Staleness};
+use super::listing::Listing;
 use super::oauth::{Authorizer, MOST_SIGN_INS, Refusal};
-use crate::{McpError, Revision, lock};
+use super::staleness::Staleness;
+use super::target::Target;
+use crate::{McpError, Revision};
 
 pub(crate) struct Connection {
     pub(super) target: Target,
@@ -14,8 +18,8 @@ pub(crate) struct Connection {
     pub(super) authorizer: Option<Authorizer>,
     pub(super) staleness: Arc<Staleness>,
     pub(super) listing: Mutex<Arc<Listing>>,
-    /// Held while the listing is renewed.
-    pub(super) relisting: tokio::sync::Mutex<()>,
+    /// Held while the listing is renewed. It says whether that has ever succeeded.
+    pub(super) relisting: tokio::sync::Mutex<bool>,
     state: tokio::sync::Mutex<State>,
     /// The handshake of the latest link.
     pub(super) info: Mutex<Option<Arc<rmcp::model::ServerPeerInfo>>>,

@@ -14,7 +14,7 @@ use traitclaw_core::ToolContext;
 
 use super::builder::Options;
 use super::tap::Traffic;
-use crate::Answer;
+use crate::ElicitationAnswer;
 
 /// A question that a server has for the user.
 #[derive(Debug, Clone)]
@@ -45,16 +45,16 @@ pub enum ElicitationKind {
 #[async_trait]
 pub trait ElicitationHandler: Send + Sync + 'static {
     /// Puts the question to the user.
-    async fn answer(&self, question: Elicitation) -> Answer;
+    async fn answer(&self, question: Elicitation) -> ElicitationAnswer;
 }
 
 #[async_trait]
 impl<F, Fut> ElicitationHandler for F
 where
     F: Fn(Elicitation) -> Fut + Send + Sync + 'static,
-    Fut: Future<Output = Answer> + Send,
+    Fut: Future<Output = ElicitationAnswer> + Send,
 {
-    async fn answer(&self, question: Elicitation) -> Answer {
+    async fn answer(&self, question: Elicitation) -> ElicitationAnswer {
         self(question).await
     }
 }
@@ -72,7 +72,9 @@ impl Responder {
         request: ElicitRequestParams,
         context: Option<ToolContext>,
     ) -> ElicitResult {
-        let Some(handler) = &self.options.elicitation else { return Answer::Decline.into_wire() };
+        let Some(handler) = &self.options.elicitation else {
+            return ElicitationAnswer::Decline.into_wire();
+        };
         let (message, kind) = match request {
             ElicitRequestParams::FormElicitationParams { message, requested_schema, .. } => {
                 (message, ElicitationKind::Form(json!(requested_schema)))
@@ -80,13 +82,13 @@ impl Responder {
             ElicitRequestParams::UrlElicitationParams { message, url, .. } => {
                 (message, ElicitationKind::Url(url))
             }
-            _ => return Answer::Decline.into_wire(),
+            _ => return ElicitationAnswer::Decline.into_wire(),
         };
         let server = self.options.name.clone();
         let question = Elicitation { server, message, kind: kind.clone(), context };
         match (handler.answer(question).await, kind) {
-            (Answer::Accept(fields), ElicitationKind::Form(schema)) => {
-                Answer::Accept(with_defaults(fields, &schema))
+            (ElicitationAnswer::Accept(fields), ElicitationKind::Form(schema)) => {
+                ElicitationAnswer::Accept(with_defaults(fields, &schema))
             }
             (answer, _) => answer,
         }
@@ -122,6 +124,6 @@ impl ClientHandler for Responder {
         context: RequestContext<RoleClient>,
     ) -> Result<ElicitResult, ErrorData> {
         let answer = context.ct.run_until_cancelled(self.elicit(request, self.traffic.only_call()));
-        Ok(answer.await.unwrap_or_else(|| Answer::Cancel.into_wire()))
+        Ok(answer.await.unwrap_or_else(|| ElicitationAnswer::Cancel.into_wire()))
     }
 }

@@ -1,36 +1,34 @@
 //! One life of a connection: from a handshake until the process or transport ends.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ProtocolVersion, ServerCapabilities, SubscriptionFilter};
 use rmcp::service::{
     ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt,
     RunningService, Subscription,
 };
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, Transport};
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::time::{sleep, timeout};
 use tokio_util::io::InspectReader;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::builder::{Address, Program, Target};
 use super::connection::Connection;
 use super::elicitation::Responder;
+use super::http;
 use super::oauth::Refusal;
 use super::output::Output;
 use super::process::Process;
 use super::tap::{Tap, Traffic};
+use super::target::{Address, Program, Target};
 use crate::error::explain;
 use crate::{McpError, Revision};
 
 /// The largest message that is taken from a server.
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
+pub(super) const MAX_MESSAGE_BYTES: usize = 64 << 20;
 /// How long a server gets for what it should do at once: take a subscription, or a goodbye.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -117,11 +115,11 @@ impl<'a> Attempt<'a> {
     }
 
     async fn over_http(&self, address: &Address) -> Result<Service, NoLink> {
-        let config = transport_config(address).map_err(|reason| {
+        let config = http::config(address).map_err(|reason| {
             NoLink::Other(McpError::Config { server: self.connection.name(), reason })
         })?;
         let client =
-            http_client().map_err(|error| NoLink::Other(self.failure(&explain(&error))))?;
+            http::client().map_err(|error| NoLink::Other(self.failure(&explain(&error))))?;
         let shaken = match &self.connection.authorizer {
             Some(authorizer) => {
                 let client = authorizer.client(client).await.map_err(NoLink::Other)?;
@@ -259,43 +257,4 @@ async fn listen(
         };
         traffic.staleness.mark();
     }
-}
-
-fn transport_config(address: &Address) -> Result<StreamableHttpClientTransportConfig, String> {
-    if !reqwest::Url::parse(&address.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"))
-    {
-        return Err("its `url` must be a whole URL that starts with http:// or https://".into());
-    }
-    let mut headers = HashMap::new();
-    for (name, value) in &address.headers {
-        let (Ok(parsed), Ok(mut value)) =
-            (HeaderName::try_from(name), HeaderValue::try_from(value.trim()))
-        else {
-            return Err(format!("the header {name:?} has a character that HTTP forbids"));
-        };
-        value.set_sensitive(true);
-        headers.insert(parsed, value);
-    }
-    Ok(StreamableHttpClientTransportConfig::with_uri(address.url.as_str())
-        .custom_headers(headers)
-        // A new session is a new link, whose tools are listed again.
-        .reinit_on_expired_session(false)
-        .max_concurrent_requests(256)
-        .max_sse_event_size(MAX_MESSAGE_BYTES)
-        .max_json_response_size(MAX_MESSAGE_BYTES))
-}
-
-/// Follows a redirect only if it keeps the request whole and its headers with the same origin.
-fn http_client() -> reqwest::Result<reqwest::Client> {
-    let redirects = reqwest::redirect::Policy::custom(|hop| {
-        let same_origin = hop.previous().iter().all(|url| url.origin() == hop.url().origin());
-        let keeps_body = matches!(hop.status().as_u16(), 307 | 308);
-        if same_origin && keeps_body && hop.previous().len() < 5 {
-            hop.follow()
-        } else {
-            hop.stop()
-        }
-    });
-    // A kept connection that the server has just closed would leave a call's fate unknown.
-    reqwest::Client::builder().redirect(redirects).pool_max_idle_per_host(0).build()
 }

@@ -1,19 +1,16 @@
-//! What a server offers, and whether that is still current.
+//! Listing what a server offers.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
-use rmcp::model::{
-    ClientRequest, ListResourceTemplatesRequest, ListResourcesRequest, ListToolsRequest,
-    PaginatedRequestParams, ServerResult, Tool,
-};
-use tokio::sync::watch;
+use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, ServerResult, Tool};
 use traitclaw_core::ToolAccess;
+use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::closest;
 
 use super::connection::Connection;
-use crate::{McpError, ResourceInfo, lock};
+use super::resource::{RESOURCES, TEMPLATES};
+use crate::{McpError, ResourceInfo};
 
 /// The most pages of one list that are read.
 const MOST_PAGES: usize = 1000;
@@ -23,43 +20,6 @@ pub(super) struct Listing {
     /// In the order of their names, whichever order the server has.
     pub(super) tools: Vec<Tool>,
     pub(super) has_resources: bool,
-}
-
-/// Counts a server's changes, and how many of them the listing has seen.
-#[derive(Default)]
-pub(super) struct Staleness {
-    changes: AtomicU64,
-    listed: AtomicU64,
-    /// Set while the latest listing is one that failed.
-    missed: AtomicBool,
-    ever_listed: AtomicBool,
-    watchers: Mutex<Vec<Weak<watch::Sender<()>>>>,
-}
-
-impl Staleness {
-    pub(super) fn mark(&self) {
-        self.changes.fetch_add(1, SeqCst);
-        for watcher in lock(&self.watchers).iter().filter_map(Weak::upgrade) {
-            watcher.send_replace(());
-        }
-    }
-
-    pub(super) fn is_stale(&self) -> bool {
-        self.changes.load(SeqCst) != self.listed.load(SeqCst)
-    }
-
-    /// The server has answered a call, so a listing that failed is worth another try.
-    pub(super) fn answered(&self) {
-        if self.missed.swap(false, SeqCst) {
-            self.mark();
-        }
-    }
-
-    pub(super) fn tell(&self, watcher: &Arc<watch::Sender<()>>) {
-        let mut watchers = lock(&self.watchers);
-        watchers.retain(|watcher| watcher.strong_count() > 0);
-        watchers.push(Arc::downgrade(watcher));
-    }
 }
 
 type Page<T> = Option<(Vec<T>, Option<String>)>;
@@ -75,36 +35,6 @@ const TOOLS: List<Tool> = List {
     read: |result| match result {
         ServerResult::ListToolsResult(page) => Some((page.tools, page.next_cursor)),
         _ => None,
-    },
-};
-
-pub(super) const RESOURCES: List<ResourceInfo> = List {
-    ask: |page| ListResourcesRequest::with_param(page).into(),
-    read: |result| {
-        let ServerResult::ListResourcesResult(page) = result else { return None };
-        let resources = page.resources.into_iter().map(|resource| ResourceInfo {
-            uri: resource.uri,
-            name: resource.name,
-            description: resource.description,
-            media_type: resource.mime_type,
-            is_template: false,
-        });
-        Some((resources.collect(), page.next_cursor))
-    },
-};
-
-pub(super) const TEMPLATES: List<ResourceInfo> = List {
-    ask: |page| ListResourceTemplatesRequest::with_param(page).into(),
-    read: |result| {
-        let ServerResult::ListResourceTemplatesResult(page) = result else { return None };
-        let templates = page.resource_templates.into_iter().map(|template| ResourceInfo {
-            uri: template.uri_template,
-            name: template.name,
-            description: template.description,
-            media_type: template.mime_type,
-            is_template: true,
-        });
-        Some((templates.collect(), page.next_cursor))
     },
 };
 
@@ -143,29 +73,23 @@ impl Connection {
 
     /// Renews the listing if it is stale. A failure leaves the old one for now.
     pub(super) async fn relist(&self) -> Result<(), McpError> {
-        let _alone = self.relisting.lock().await;
+        let mut ever_listed = self.relisting.lock().await;
         if !self.staleness.is_stale() {
             return Ok(());
         }
-        let mut changes = self.staleness.changes.load(SeqCst);
-        let fetched = self.fetch_listing().await;
-        self.staleness.missed.store(fetched.is_err(), SeqCst);
-        if fetched.is_err() {
-            // Else a server that is down would hold up every request to the model.
-            changes = self.staleness.changes.load(SeqCst);
-        }
-        let renewed = fetched.map(|listing| {
-            self.staleness.ever_listed.store(true, SeqCst);
+        let renewing = async {
+            let listing = self.fetch_listing(*ever_listed).await?;
+            *ever_listed = true;
             let mut kept = lock(&self.listing);
             if **kept != listing {
                 *kept = Arc::new(listing);
             }
-        });
-        self.staleness.listed.store(changes, SeqCst);
-        renewed
+            Ok(())
+        };
+        self.staleness.clear_by(renewing).await
     }
 
-    async fn fetch_listing(&self) -> Result<Listing, McpError> {
+    async fn fetch_listing(&self, ever_listed: bool) -> Result<Listing, McpError> {
         let offered = self.link().await?.capabilities();
         let mut tools = match self.list(&TOOLS).await {
             // Some servers have tools without saying so, so all are asked.
@@ -174,7 +98,10 @@ impl Connection {
         };
         tools.sort_by(|a, b| a.name.cmp(&b.name));
         tools.dedup_by(|a, b| a.name == b.name);
-        self.check_choices(&tools)?;
+        // Later on, a tool that is named may simply have gone.
+        if !ever_listed {
+            self.check_choices(&tools)?;
+        }
         tools.retain(|tool| self.options.tools.iter().all(|choice| chooses(choice, &tool.name)));
         let has_resources = self.options.resources
             && offered.resources.is_some()
@@ -184,10 +111,6 @@ impl Connection {
 
     /// A misspelt name must not leave a tool on that was meant to be off.
     fn check_choices(&self, tools: &[Tool]) -> Result<(), McpError> {
-        // Later on, a tool that is named may simply have gone.
-        if self.staleness.ever_listed.load(SeqCst) {
-            return Ok(());
-        }
         let known = || tools.iter().map(|tool| &*tool.name);
         let chosen = self.options.tools.iter().flat_map(|choice| {
             let (ToolAccess::Only(names) | ToolAccess::Except(names)) = choice;

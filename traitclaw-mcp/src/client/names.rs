@@ -46,7 +46,7 @@ impl Names {
     fn free_name(&self, wanted: &str) -> String {
         let plain = wanted.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let mut name = plain.clone();
-        let mut mark = fnv1a(wanted);
+        let mut mark = stable_hash(wanted);
         while !is_legal_tool_name(&name)
             || self.used.contains(&name)
             || self.taken.iter().any(|taken| is_same_tool_name(taken, &name))
@@ -59,6 +59,6 @@ impl Names {
 }
 
 // Not the standard hasher, whose output may change with the compiler: names are kept in sessions.
-pub(super) fn fnv1a(text: &str) -> u32 {
-    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+pub(super) fn stable_hash(text: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32
 }

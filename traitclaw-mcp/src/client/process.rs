@@ -10,8 +10,8 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::builder::Program;
 use super::output::Output;
+use super::target::Program;
 
 /// How long a server gets to leave by itself, and again after `SIGTERM`.
 const GRACE: Duration = Duration::from_secs(1);

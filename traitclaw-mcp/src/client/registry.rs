@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all, try_join_all};
 use tokio::sync::watch;
+use traitclaw_core::internal::lock;
 use traitclaw_core::internal::resolve_tool_name;
 use traitclaw_core::schema::Dialect;
 use traitclaw_core::{RegisteredTool, RegistryError, ToolRegistry, ToolSet};
@@ -13,7 +14,7 @@ use super::listing::Listing;
 use super::names::Names;
 use super::resource_tools::{self, resource_tools};
 use super::tool::RemoteTool;
-use crate::{McpError, McpServer, lock};
+use crate::{McpError, McpServer};
 
 /// The tools of one or more MCP servers, kept up to date as they change. A clone is a handle.
 #[derive(Clone)]

@@ -2,15 +2,10 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::sync::Arc;
 
-use rmcp::model::{ReadResourceRequest, ReadResourceRequestParams, ServerResult};
-use serde::Serialize;
-use traitclaw_core::{Content, ToolContext};
+use traitclaw_core::internal::lock;
 
 use super::connection::Connection;
-use super::content;
-use super::listing::{RESOURCES, TEMPLATES};
-use super::request::Repeat;
-use crate::{HttpBuilder, McpError, StdioBuilder, lock};
+use crate::{HttpBuilder, McpError, Revision, StdioBuilder};
 
 /// A connection to someone's MCP server. A clone is a handle.
 ///
@@ -18,25 +13,6 @@ use crate::{HttpBuilder, McpError, StdioBuilder, lock};
 /// with [`close`](Self::close), with the last handle, or with this program.
 #[derive(Clone)]
 pub struct McpServer(pub(super) Arc<Connection>);
-
-/// A resource that a server offers.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct ResourceInfo {
-    /// What to pass to [`McpServer::read_resource`].
-    pub uri: String,
-    /// Its name.
-    pub name: String,
-    /// What it holds.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub description: Option<String>,
-    /// Its media type.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub media_type: Option<String>,
-    /// Whether the URI has `{parts}` to fill in.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_template: bool,
-}
 
 impl McpServer {
     /// Starts a server as a child process. [`command`](Self::command) has more options.
@@ -64,50 +40,14 @@ impl McpServer {
         &self.0.options.name
     }
 
-    /// The revision of the specification that was agreed on, such as `2025-11-25`.
-    pub fn revision(&self) -> String {
-        lock(&self.0.info)
-            .as_ref()
-            .map(|info| info.protocol_version.to_string())
-            .unwrap_or_default()
+    /// The revision of the specification that was agreed on, if it is one that this crate knows.
+    pub fn revision(&self) -> Option<Revision> {
+        Revision::from_wire(&lock(&self.0.info).as_ref()?.protocol_version)
     }
 
     /// What the server says of how to use it. It reaches the model only if you pass it on.
     pub fn instructions(&self) -> Option<String> {
         lock(&self.0.info).as_ref()?.instructions.clone()
-    }
-
-    /// Its resources, then its templates for more.
-    pub async fn resources(&self) -> Result<Vec<ResourceInfo>, McpError> {
-        if self.0.link().await?.capabilities().resources.is_none() {
-            return Ok(Vec::new());
-        }
-        let mut resources = self.0.list(&RESOURCES).await?;
-        match self.0.list(&TEMPLATES).await {
-            // Many servers that have no templates do not know the request.
-            Err(McpError::Request { .. }) => {}
-            templates => resources.extend(templates?),
-        }
-        Ok(resources)
-    }
-
-    /// What a resource holds.
-    pub async fn read_resource(&self, uri: &str) -> Result<Vec<Content>, McpError> {
-        self.read(uri, None).await
-    }
-
-    pub(super) async fn read(
-        &self,
-        uri: &str,
-        cx: Option<&ToolContext>,
-    ) -> Result<Vec<Content>, McpError> {
-        let request = ReadResourceRequest::new(ReadResourceRequestParams::new(uri));
-        match self.0.request(request.into(), Repeat::Harmless, cx).await? {
-            ServerResult::ReadResourceResult(read) => {
-                Ok(read.contents.into_iter().map(content::from_resource).collect())
-            }
-            _ => Err(self.0.unexpected()),
-        }
     }
 
     /// Ends the connection for every handle, and waits until the server's processes are gone.

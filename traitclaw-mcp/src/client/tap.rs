@@ -13,10 +13,10 @@ use rmcp::model::{
     ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{CancellationToken, Progress, ToolContext};
 
-use super::listing::Staleness;
-use crate::lock;
+use super::staleness::Staleness;
 
 /// What is known of one link from its traffic.
 pub(super) struct Traffic {

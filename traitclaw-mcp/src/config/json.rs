@@ -25,8 +25,7 @@ pub fn read_servers(path: impl AsRef<Path>) -> Result<BTreeMap<String, ServerCon
     parsed.map_err(|reason| McpError::File { path: path.into(), reason })
 }
 
-/// Like [`read_servers`], from the file's text.
-pub fn parse_servers(json: &str) -> serde_json::Result<BTreeMap<String, ServerConfig>> {
+fn parse_servers(json: &str) -> serde_json::Result<BTreeMap<String, ServerConfig>> {
     #[derive(Deserialize)]
     #[serde(expecting = "an object with `mcpServers`")]
     struct File {

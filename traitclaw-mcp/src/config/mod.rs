@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use json::{parse_servers, read_servers};
+pub use json::read_servers;
 use serde::{Deserialize, Deserializer, de};
 
 use crate::Revision;

@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::outbox::{Outbox, Outgoing, Question};
-use crate::Answer;
+use crate::ElicitationAnswer;
 
 /// The MCP client that made a call. A served tool gets it with `cx.value::<Caller>()`.
 ///
@@ -89,7 +89,7 @@ impl Caller {
         name: &str,
         message: impl Into<String>,
         form: Value,
-    ) -> Result<Answer, CallerError> {
+    ) -> Result<ElicitationAnswer, CallerError> {
         self.require(Capability::Elicitation)?;
         let bad_form = |error: &dyn std::error::Error| CallerError::BadForm(error.to_string());
         let check =
@@ -99,13 +99,13 @@ impl Caller {
         let params =
             ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema };
         let result = self.ask(name, InputRequest::Elicitation(ElicitRequest::new(params))).await?;
-        let fields = match Answer::from_wire(result) {
-            Answer::Accept(Value::Null) => serde_json::json!({}),
-            Answer::Accept(fields) => fields,
+        let fields = match ElicitationAnswer::from_wire(result) {
+            ElicitationAnswer::Accept(Value::Null) => serde_json::json!({}),
+            ElicitationAnswer::Accept(fields) => fields,
             refused => return Ok(refused),
         };
         check.validate(&fields.to_string()).map_err(|e| CallerError::NoAnswer(e.to_string()))?;
-        Ok(Answer::Accept(fields))
+        Ok(ElicitationAnswer::Accept(fields))
     }
 
     /// Asks the client's model for the text that follows `prompt`.

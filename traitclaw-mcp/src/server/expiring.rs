@@ -3,8 +3,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
-
-use crate::lock;
+use traitclaw_core::internal::lock;
 
 /// The most entries that are kept.
 const ROOM: usize = 10_000;

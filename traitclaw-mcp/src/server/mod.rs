@@ -21,6 +21,7 @@ use rmcp::model::Implementation;
 use rmcp::service::ServerInitializeError;
 use tokio::io::{AsyncRead, AsyncWrite};
 use traitclaw_core::driver::Gate;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{
     Conversation, ErasedTool, Hook, Limits, Permission, Permissions, RegistryError, StaticRegistry,
     ToolRegistry, ToolSet, Values,
@@ -30,7 +31,7 @@ use self::call::Call;
 use self::expiring::Expiring;
 use self::queue::Queue;
 use self::session::Session;
-use crate::{McpError, lock};
+use crate::McpError;
 
 /// Serves tools to MCP clients. Every call passes the same gate as an agent's calls do.
 ///

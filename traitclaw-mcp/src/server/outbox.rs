@@ -7,9 +7,9 @@ use rmcp::model::InputRequest;
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot};
 use traitclaw_core::Progress;
+use traitclaw_core::internal::lock;
 
 use super::caller::Capability;
-use crate::lock;
 
 /// The most progress and log lines that wait for a slow client. Older ones give way.
 const ROOM: usize = 1024;

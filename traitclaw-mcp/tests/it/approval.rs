@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 use traitclaw_core::Permissions;
-use traitclaw_mcp::{Answer, Elicitation, McpToolRegistry, Revision};
+use traitclaw_mcp::{Elicitation, ElicitationAnswer, McpToolRegistry, Revision};
 
 use crate::http::post;
 use crate::support::{ERAS, assert_has, call, child, client_of, listen, registry, tools};
@@ -10,7 +10,7 @@ use crate::support::{ERAS, assert_has, call, child, client_of, listen, registry,
 /// A client whose user gives these answers in turn, and the questions that they are asked.
 async fn answering(
     era: Revision,
-    answers: Vec<Answer>,
+    answers: Vec<ElicitationAnswer>,
 ) -> (McpToolRegistry, Arc<Mutex<Vec<String>>>) {
     let asked = Arc::<Mutex<Vec<String>>>::default();
     let seen = asked.clone();
@@ -27,20 +27,20 @@ async fn answering(
 async fn a_call_that_needs_approval_asks_the_user() {
     for era in ERAS {
         let answers = vec![
-            Answer::Decline,
-            Answer::Accept(json!({})),
-            Answer::Accept(json!({"always": true})),
+            ElicitationAnswer::Decline,
+            ElicitationAnswer::Accept(json!({})),
+            ElicitationAnswer::Accept(json!({"always": true})),
         ];
         let (tools, asked) = answering(era, answers).await;
-        let launch = async || call(&tools, "launch", json!({"rocket": "Heron"})).await;
+        let launch = async || call(&tools, "launch", json!({"rocket": "Heron\u{202e}"})).await;
         assert_has(launch().await.text(), "the user did not approve it");
         for _ in 0..3 {
-            assert_eq!(launch().await.text(), "Heron is up");
+            assert_eq!(launch().await.text(), "Heron\u{202e} is up");
         }
         let asked = asked.lock().unwrap();
         assert_eq!(asked.len(), 3);
         assert_has(&asked[0], "Allow `launch`?");
-        assert_has(&asked[0], "Heron");
+        assert_has(&asked[0], r"Heron\u{202e}");
     }
 }
 
@@ -58,15 +58,18 @@ async fn a_deny_rule_holds_whatever_the_user_would_say() {
     let mut permissions = Permissions::default();
     permissions.deny.push("launch".parse().unwrap());
     let client = client_of(tools::server().permissions(permissions), ERAS[1]).await;
-    let tools =
-        registry(client.on_elicitation(|_| async { Answer::Accept(json!({})) }).connect()).await;
+    let tools = registry(
+        client.on_elicitation(|_| async { ElicitationAnswer::Accept(json!({})) }).connect(),
+    )
+    .await;
     assert_has(call(&tools, "launch", json!({"rocket": "r"})).await.text(), "denies it");
 }
 
 #[tokio::test]
 async fn a_tool_asks_its_own_questions_and_gets_checked_answers() {
     for era in ERAS {
-        let answers = [json!({"name": "Ada"}), json!({}), json!({"name": 7})].map(Answer::Accept);
+        let answers =
+            [json!({"name": "Ada"}), json!({}), json!({"name": 7})].map(ElicitationAnswer::Accept);
         let (tools, _) = answering(era, answers.into()).await;
         for said in ["Hello, Ada", "Hello, stranger", "did not answer"] {
             assert_has(call(&tools, "greet", json!({})).await.text(), said);

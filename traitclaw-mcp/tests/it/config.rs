@@ -1,7 +1,8 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde_json::{from_value, json};
-use traitclaw_mcp::{McpServers, ServerConfig, parse_servers, read_servers};
+use traitclaw_mcp::{McpError, McpServers, ServerConfig, read_servers};
 
 use crate::support::{assert_has, names};
 
@@ -13,9 +14,15 @@ const DESKTOP: &str = r#"{
   }
 }"#;
 
+fn read_text(text: &str) -> Result<BTreeMap<String, ServerConfig>, McpError> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    read_servers(file)
+}
+
 #[test]
 fn the_file_of_other_clients_is_read() {
-    let servers = parse_servers(DESKTOP).unwrap();
+    let servers = read_text(DESKTOP).unwrap();
     let mut files = ServerConfig::stdio("npx", &["-y", "server", "8080"]);
     files.env.insert("DEBUG".into(), "true".into());
     let mut remote = ServerConfig::http("https://mcp.example/mcp");
@@ -25,15 +32,13 @@ fn the_file_of_other_clients_is_read() {
 
 #[test]
 fn it_reads_the_same_however_it_was_saved() {
-    let file = tempfile::NamedTempFile::new().unwrap();
     for text in [
         format!("\u{feff}{DESKTOP}\n\n"),
         DESKTOP.replace('\n', "\r\n"),
         DESKTOP.replace("mcpServers", "servers"),
         format!("// Müller's servers\n{}", DESKTOP.replace("[]},", "[], /* none yet */},")),
     ] {
-        std::fs::write(&file, text).unwrap();
-        assert_eq!(read_servers(&file).unwrap(), parse_servers(DESKTOP).unwrap());
+        assert_eq!(read_text(&text).unwrap(), read_text(DESKTOP).unwrap());
     }
 }
 
@@ -46,7 +51,7 @@ fn slips_in_the_file_are_named() {
         ("[]},", "[]}", "line 5"),
         ("{\n", "```json\n{", "must be JSON that starts like"),
     ] {
-        assert_has(parse_servers(&DESKTOP.replace(from, to)).unwrap_err(), said);
+        assert_has(read_text(&DESKTOP.replace(from, to)).unwrap_err(), said);
     }
 }
 
@@ -74,7 +79,7 @@ async fn settings_that_cannot_work_say_why() {
             "\"TRAITCLAW_UNSET\" is not set",
         ),
     ] {
-        let configs = parse_servers(&json!({"mcpServers": {"s": server}}).to_string()).unwrap();
+        let configs = read_text(&json!({"mcpServers": {"s": server}}).to_string()).unwrap();
         assert_has(McpServers::new(configs).start().await.unwrap_err(), said);
     }
 }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use serde_json::json;
 use tokio::process::Command;
 use traitclaw_core::{Content, Message, Permission, ToolRegistry};
-use traitclaw_mcp::{Answer, Elicitation, McpServer, McpToolRegistry};
+use traitclaw_mcp::{Elicitation, ElicitationAnswer, McpServer, McpToolRegistry};
 
 use crate::support::{
     assert_has, call, call_through, child, eventually, installed, listen, node_script, registry,
@@ -38,8 +38,8 @@ async fn the_filesystem_server_writes_and_reads() {
     assert!(!tools.has("ListMcpResources"));
 }
 
-async fn user(_: Elicitation) -> Answer {
-    Answer::Accept(json!({"name": "Ada Lovelace"}))
+async fn user(_: Elicitation) -> ElicitationAnswer {
+    ElicitationAnswer::Accept(json!({"name": "Ada Lovelace"}))
 }
 
 async fn use_everything(tools: McpToolRegistry) {

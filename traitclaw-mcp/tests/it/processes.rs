@@ -123,7 +123,10 @@ async fn an_idempotent_call_to_a_trusted_server_is_sent_again() {
 #[tokio::test]
 async fn an_old_server_that_exits_when_probed_is_started_again() {
     let mock = Mock { exits_unless_initialize_is_first: true, ..Mock::with_tools(&["a"]) };
-    assert_eq!(mock.stdio().connect().await.unwrap().revision(), "2025-11-25");
+    assert_eq!(
+        mock.stdio().connect().await.unwrap().revision(),
+        Some(traitclaw_mcp::Revision::V2025_11_25)
+    );
 }
 
 #[tokio::test]

@@ -4,9 +4,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Notify;
+use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Content, Failure, Gate, Hook, Progress, Refusal, Tool, ToolCall, ToolContext, ToolError,
-    ToolExecute, Values, async_trait,
+    Content, Failure, Hook, Progress, Refusal, Tool, ToolCall, ToolContext, ToolError, ToolExecute,
+    Values, async_trait,
 };
 use traitclaw_mcp::{Revision, ToolServer};
 
@@ -43,9 +44,9 @@ async fn every_revision_works_over_both_transports() {
         let over_stdio = registry(child::server("tools").revision(revision).connect()).await;
         let over_http = registry(client_of(tools::server(), revision).await.connect()).await;
         for tools in [over_stdio, over_http] {
-            assert_eq!(json!(tools.servers()[0].revision()), json!(revision));
-            let picture = [Content::image("image/png", b"\x89PNG"), "a picture".into()];
-            assert_eq!(call(&tools, "picture", json!({})).await.content, picture);
+            assert_eq!(tools.servers()[0].revision(), Some(revision));
+            let image = [Content::image("image/png", b"\x89PNG"), "an image".into()];
+            assert_eq!(call(&tools, "image", json!({})).await.content, image);
         }
     }
 }

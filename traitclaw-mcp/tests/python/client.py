@@ -23,8 +23,8 @@ async def check(server, mode):
         for name, arguments in [("add", {"a": "many"}), ("break", {"panic": True})]:
             assert (await client.call_tool(name, arguments)).is_error
 
-        picture = await client.call_tool("picture", {})
-        assert [block.type for block in picture.content] == ["image", "text"]
+        image = await client.call_tool("image", {})
+        assert [block.type for block in image.content] == ["image", "text"]
 
         launched = await client.call_tool("launch", {"rocket": "Heron"})
         assert launched.content[0].text == "Heron is up"

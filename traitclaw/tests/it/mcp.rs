@@ -1,7 +1,7 @@
 //! Agents on both sides of MCP.
 
 use traitclaw::mcp::{
-    Answer, Elicitation, HttpBuilder, McpServer, McpToolRegistry, Revision, ToolServer,
+    Elicitation, ElicitationAnswer, HttpBuilder, McpServer, McpToolRegistry, Revision, ToolServer,
 };
 use traitclaw::prelude::*;
 use traitclaw::testing::ScriptedModel;
@@ -32,7 +32,7 @@ async fn f24_a_served_agent_asks_the_calling_user_and_runs_each_tool_once() {
         let user = move |question: Elicitation| {
             assert!(question.message.contains("Allow `publish`?"));
             asked.push("asked");
-            async { Answer::Accept(json!({})) }
+            async { ElicitationAnswer::Accept(json!({})) }
         };
         let client = client_of(ToolServer::new(vec![Box::new(editor)])).await;
         let tools = tools_of(client.revision(revision).on_elicitation(user)).await;

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use rmcp::transport::auth::{AuthError, CredentialStore, StoredCredentials};
 use serde::{Deserialize, Serialize};
+use traitclaw_core::internal::lock;
 
-use crate::client::names::fnv1a;
-use crate::lock;
+use crate::client::names::stable_hash;
 
 /// A clone is a handle.
 #[derive(Clone)]
@@ -28,7 +28,7 @@ struct Saved {
 
 impl TokenStore {
     pub(super) fn new(url: &str, folder: Option<&Path>) -> Self {
-        let file = folder.map(|folder| folder.join(format!("{:08x}.json", fnv1a(url))));
+        let file = folder.map(|folder| folder.join(format!("{:08x}.json", stable_hash(url))));
         let saved = file.as_ref().and_then(|file| std::fs::read(file).ok());
         let saved = saved.and_then(|bytes| serde_json::from_slice::<Saved>(&bytes).ok());
         let credentials = saved.filter(|saved| saved.url == url).map(|saved| saved.credentials);

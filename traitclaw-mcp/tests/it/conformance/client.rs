@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use traitclaw_core::ToolRegistry;
-use traitclaw_mcp::{Answer, IdentityProvider, McpServer, McpToolRegistry, OAuth};
+use traitclaw_mcp::{ElicitationAnswer, IdentityProvider, McpServer, McpToolRegistry, OAuth};
 
 use crate::support::{call, names};
 
@@ -13,7 +13,7 @@ pub(crate) async fn run() {
     let url = std::env::args().next_back().unwrap();
     let server = McpServer::url(&url)
         .oauth(oauth(&scenario, &url, &given).await)
-        .on_elicitation(|_| async { Answer::Accept(json!({})) });
+        .on_elicitation(|_| async { ElicitationAnswer::Accept(json!({})) });
     let connecting = async { McpToolRegistry::from_server(server.connect().await?).await };
     // In some scenarios, giving up is what is right.
     let tools = connecting.await.unwrap_or_else(|error| {

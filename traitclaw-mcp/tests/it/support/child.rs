@@ -1,7 +1,7 @@
 //! This test program as a child process, in the role that its environment gives it.
 
 use serde_json::json;
-use traitclaw_mcp::{McpServer, ServerConfig, StdioBuilder};
+use traitclaw_mcp::{McpServer, Revision, ServerConfig, StdioBuilder};
 
 use super::{call, mock, registry, tools};
 
@@ -58,6 +58,6 @@ async fn a_child_process_serves_tools() {
         std::process::exit(0);
     }
     let remote = registry(server("tools").connect()).await;
-    assert_eq!(remote.servers()[0].revision(), "2026-07-28");
+    assert_eq!(remote.servers()[0].revision(), Some(Revision::V2026_07_28));
     assert_eq!(call(&remote, "add", json!({"a": 2, "b": 3})).await.text(), r#"{"sum":5}"#);
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use traitclaw_core::{
     Param, Progress, Tool, ToolContext, ToolError, ToolExecute, ToolOutput, async_trait,
 };
-use traitclaw_mcp::{Answer, Caller, ToolServer};
+use traitclaw_mcp::{Caller, ElicitationAnswer, ToolServer};
 
 pub(crate) fn server() -> ToolServer {
     ToolServer::new(vec![
@@ -14,7 +14,7 @@ pub(crate) fn server() -> ToolServer {
         Box::new(Count),
         Box::new(Greet),
         Box::new(Launch),
-        Box::new(Picture),
+        Box::new(Image),
     ])
 }
 
@@ -90,7 +90,9 @@ impl ToolExecute for Greet {
         let name = json!({"type": "string", "default": "stranger"});
         let form = json!({"type": "object", "properties": {"name": name}, "required": ["name"]});
         Ok(match self.cx.value::<Caller>()?.elicit("name", "Who is there?", form).await? {
-            Answer::Accept(fields) => format!("Hello, {}", fields["name"].as_str().unwrap()),
+            ElicitationAnswer::Accept(fields) => {
+                format!("Hello, {}", fields["name"].as_str().unwrap())
+            }
             other => format!("{other:?}"),
         })
     }
@@ -112,15 +114,15 @@ impl ToolExecute for Launch {
     }
 }
 
-/// Text and a picture
+/// Text and an image
 #[derive(Tool)]
-struct Picture {}
+struct Image {}
 
 #[async_trait]
-impl ToolExecute for Picture {
+impl ToolExecute for Image {
     type Output = ToolOutput;
 
     async fn execute(&self) -> Result<ToolOutput, ToolError> {
-        Ok(ToolOutput::image("image/png", b"\x89PNG").with("a picture"))
+        Ok(ToolOutput::image("image/png", b"\x89PNG").with("an image"))
     }
 }
