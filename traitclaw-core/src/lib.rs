@@ -52,7 +52,7 @@ pub use registry::{
     ToolRegistry, ToolSet, is_same_tool_name,
 };
 pub use run::{CallRecord, DecisionError, Output, Run, Stop};
-pub use shape::{Answer, Param};
+pub use shape::{Param, TypedOutput};
 pub use tokio_util::sync::CancellationToken;
 pub use tool::{
     ArgumentError, DerivedTool, ErasedTool, FnTool, IntoToolOutput, MissingState, PreparedCall,

@@ -6,7 +6,6 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr::TagType;
-use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, GenericParam, Ident};
 
 use crate::errors::Errors;
@@ -78,31 +77,12 @@ fn has_description(item: &Item<'_>, errors: &mut Errors) {
     }
 }
 
-/// The name that the model calls the tool by.
-pub(crate) fn tool_name(item: &Item<'_>) -> String {
-    if let Some(name) = &item.options.name {
-        return name.value();
-    }
-    let letters: Vec<char> = item.input.ident.unraw().to_string().chars().collect();
-    let mut name = String::new();
-    for (index, letter) in letters.iter().enumerate() {
-        let ends_acronym = letters.get(index + 1).is_some_and(|next| next.is_lowercase());
-        let starts_word =
-            |before: &char| *before != '_' && (!before.is_uppercase() || ends_acronym);
-        if letter.is_uppercase() && letters[..index].last().is_some_and(starts_word) {
-            name.push('_');
-        }
-        name.extend(letter.to_lowercase());
-    }
-    name
-}
-
 fn has_portable_names(item: &Item<'_>, errors: &mut Errors) {
     let fits = |name: &str, signs: &str| {
         (1..=64).contains(&name.len())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
     };
-    let name = tool_name(item);
+    let name = item.tool_name();
     if !fits(&name, "_-") || name.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
         let rule = format!(
             "providers refuse the tool name `{name}`; use 1 to 64 ASCII letters, digits, `_` or \

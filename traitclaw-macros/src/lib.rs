@@ -111,16 +111,15 @@ pub fn tool_fn(options: TokenStream, function: TokenStream) -> TokenStream {
 fn derive(mut input: DeriveInput, role: Role) -> TokenStream {
     let mut errors = Errors::default();
     serde_derive_internals::replace_receiver(&mut input);
-    let code = match (Item::parse(&input, role, &mut errors), role) {
-        (Some(mut item), Role::Tool) => {
+    let code = match Item::parse(&input, role, &mut errors) {
+        Some(mut item) => {
             check::all(&mut item, &mut errors);
-            expand::tool(&item)
+            match role {
+                Role::Tool => expand::tool(&item),
+                Role::Param => expand::param(&item),
+            }
         }
-        (Some(mut item), Role::Param) => {
-            check::all(&mut item, &mut errors);
-            expand::param(&item)
-        }
-        (None, _) => expand::stand_in(&input, role),
+        None => expand::stand_in(&input, role),
     };
     errors.before(code).into()
 }

@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use serde_derive_internals::ast::Style;
 use serde_derive_internals::attr;
+use syn::ext::IdentExt;
 use syn::{DeriveInput, Expr, ExprPath, Ident, LitStr, Member, Meta, Path, Type};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +29,25 @@ pub(crate) enum Body<'a> {
 }
 
 impl<'a> Item<'a> {
+    /// The name that the model calls the tool by.
+    pub(crate) fn tool_name(&self) -> String {
+        if let Some(name) = &self.options.name {
+            return name.value();
+        }
+        let letters: Vec<char> = self.input.ident.unraw().to_string().chars().collect();
+        let mut name = String::new();
+        for (index, letter) in letters.iter().enumerate() {
+            let ends_acronym = letters.get(index + 1).is_some_and(|next| next.is_lowercase());
+            let starts_word =
+                |before: &char| *before != '_' && (!before.is_uppercase() || ends_acronym);
+            if letter.is_uppercase() && letters[..index].last().is_some_and(starts_word) {
+                name.push('_');
+            }
+            name.extend(letter.to_lowercase());
+        }
+        name
+    }
+
     /// The struct's fields, or those of each variant.
     pub(crate) fn groups(&self) -> Vec<&Fields<'a>> {
         match &self.body {

@@ -65,7 +65,7 @@ use traitclaw_core::internal::lock;
 pub use traitclaw_core::{__private, internal};
 #[doc(inline)]
 pub use traitclaw_core::{
-    Access, Answer, Approver, ArgumentError, CallRecord, CancellationToken, Citation, Content,
+    Access, Approver, ArgumentError, CallRecord, CancellationToken, Citation, Content,
     Conversation, Decision, DecisionError, Delta, Deltas, DerivedTool, DynamicRegistry, Effort,
     ErasedTool, Event, Failure, Finish, FnTool, GroupedRegistry, Hook, IntoToolOutput, Limits,
     Media, Memo, Message, MissingState, MissingValue, Model, ModelError, ModelErrorKind, ModelInfo,
@@ -73,8 +73,9 @@ pub use traitclaw_core::{
     Permissions, PreparedCall, Prices, Progress, Prompt, ReadResult, Refusal, RegisteredTool,
     RegistryError, Reply, Rule, RuleError, Run, SchemaTool, SearchMethod, Settings, StaticRegistry,
     Stop, Subject, Tool, ToolAccess, ToolCall, ToolChoice, ToolContext, ToolDefinition, ToolError,
-    ToolExecute, ToolOutput, ToolPolicy, ToolRegistry, ToolResult, ToolSearchTool, ToolSet, Usage,
-    UserLocation, Values, WebFetchTool, WebSearchTool, is_same_tool_name, schema, tool_fn,
+    ToolExecute, ToolOutput, ToolPolicy, ToolRegistry, ToolResult, ToolSearchTool, ToolSet,
+    TypedOutput, Usage, UserLocation, Values, WebFetchTool, WebSearchTool, is_same_tool_name,
+    schema, tool_fn,
 };
 pub use traitclaw_core::{async_trait, schemars, serde, serde_json};
 #[cfg(feature = "mcp")]

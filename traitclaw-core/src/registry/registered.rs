@@ -78,8 +78,8 @@ impl RegisteredTool {
             }
         }
         match schema.get_or_init(|| Schema::parse(&definition.input_schema).map(Box::new)) {
-            Ok(schema) => tool.prepare(&schema.accept_without_loss(arguments)?, cx),
-            Err(error) => Err(ArgumentError::new(format!("The tool is broken: {error}"))),
+            Ok(schema) => tool.prepare(&schema.accept(arguments)?, cx),
+            Err(error) => Err(error.clone().into()),
         }
     }
 }

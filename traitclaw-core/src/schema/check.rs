@@ -16,11 +16,14 @@ pub(super) struct Checker<'s> {
     pub(super) schema: &'s Schema,
     steps_left: Cell<usize>,
     depth: Cell<usize>,
+    /// Whether bounds, patterns and the like are let pass, as serde lets them.
+    types_only: Cell<bool>,
 }
 
 impl<'s> Checker<'s> {
     pub(super) fn new(schema: &'s Schema, input_bytes: usize) -> Self {
-        Self { schema, steps_left: Cell::new(200_000 + 64 * input_bytes), depth: Cell::new(0) }
+        let steps_left = Cell::new(200_000 + 64 * input_bytes);
+        Self { schema, steps_left, depth: Cell::new(0), types_only: Cell::new(false) }
     }
 
     /// Takes one step into a schema, or gives the default if there are none left.
@@ -40,6 +43,10 @@ impl<'s> Checker<'s> {
     pub(super) fn report(&self, value: &Json) -> Result<(), ArgumentError> {
         let mut problems = Problems::explained();
         self.check(&self.schema.root, value, &Path::Root, &mut problems);
+        self.verdict(problems)
+    }
+
+    pub(super) fn verdict(&self, problems: Problems) -> Result<(), ArgumentError> {
         if self.steps_left.get() == 0 {
             return Err(ArgumentError::new(
                 "The input takes too many steps to check against its schema. Send a simpler one.",
@@ -52,6 +59,13 @@ impl<'s> Checker<'s> {
         let mut problems = Problems::unexplained();
         self.check(node, value, &Path::Root, &mut problems);
         problems.is_empty()
+    }
+
+    pub(super) fn fits_types(&self, node: &Json, value: &Json) -> bool {
+        self.types_only.set(true);
+        let fits = self.fits(node, value);
+        self.types_only.set(false);
+        fits
     }
 
     pub(super) fn check(&self, node: &Json, value: &Json, path: &Path<'_>, out: &mut Problems) {
@@ -101,6 +115,7 @@ impl<'s> Checker<'s> {
                 return self.check_dependencies(argument, value, path, out);
             }
             "unevaluatedProperties" => return self.check_rest(node, argument, value, path, out),
+            _ if self.types_only.get() => None,
             _ => {
                 if let Some(what) = broken_bound(self.schema, node, keyword, argument, value) {
                     out.expected(path, value, || what);
@@ -157,6 +172,9 @@ impl<'s> Checker<'s> {
         for (index, value) in items.iter().enumerate() {
             let Some(schema) = item(node, index).filter(|_| !out.is_full()) else { break };
             self.check(schema, value, &Path::Index(path, index), out);
+        }
+        if self.types_only.get() {
+            return;
         }
         if node.get("uniqueItems") == Some(&Json::Bool(true)) {
             let mut seen = HashSet::new();

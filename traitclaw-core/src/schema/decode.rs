@@ -2,27 +2,36 @@
 
 use serde::de::DeserializeOwned;
 
+use super::{Schema, Setbacks};
 use crate::ArgumentError;
 use crate::text::head;
 
-/// Decodes JSON text. An error starts with the path of the bad value, as a [`Schema`]'s does.
-///
-/// ```
-/// let error = traitclaw_core::schema::decode::<Vec<std::net::IpAddr>>(r#"["::1", "home"]"#);
-/// assert_eq!(error.unwrap_err().to_string(), "[1]: invalid IP address syntax");
-/// ```
-///
-/// [`Schema`]: super::Schema
-pub fn decode<T: DeserializeOwned>(text: &str) -> Result<T, ArgumentError> {
-    serde_json::from_str(text).map_err(|error| {
+/// Decodes JSON text that fits the schema of `T`, without losing any of it to an untagged enum.
+/// An error starts with the path of the bad value, as a [`Schema`]'s does.
+pub(crate) fn decode<T: DeserializeOwned>(
+    text: &str,
+    decoders_schema: impl FnOnce() -> String,
+) -> Result<T, ArgumentError> {
+    let value = serde_json::from_str(text).map_err(|error| {
         locate(&error, text, |start| serde_json::from_str::<T>(start).is_err_and(|e| e.is_data()))
-    })
+    })?;
+    let setbacks = Setbacks::default();
+    setbacks.listen::<T>(text, true);
+    if setbacks.may_have_chosen() {
+        Schema::parse(&decoders_schema())?.check_variants(text, &setbacks, false)?;
+    }
+    Ok(value)
+}
+
+/// An error's words alone.
+pub(crate) fn without_position(error: &serde_json::Error) -> String {
+    let position = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&position).into()
 }
 
 fn locate(error: &serde_json::Error, text: &str, fails: impl Fn(&str) -> bool) -> ArgumentError {
-    let message = error.to_string();
     if !error.is_data() {
-        return ArgumentError::new(message);
+        return ArgumentError::new(error.to_string());
     }
     let lines = text.split_inclusive('\n').take(error.line().saturating_sub(1));
     let mut read = head(text, lines.map(str::len).sum::<usize>() + error.column()).trim_end();
@@ -30,10 +39,9 @@ fn locate(error: &serde_json::Error, text: &str, fails: impl Fn(&str) -> bool) -
     while let Some(shorter) = read.strip_suffix([',', ']', '}']).filter(|shorter| fails(shorter)) {
         read = shorter.trim_end();
     }
-    let position = format!(" at line {} column {}", error.line(), error.column());
-    let message = message.trim_end_matches(&position);
+    let message = without_position(error);
     ArgumentError::new(match path_at_end(read) {
-        path if path.is_empty() => message.into(),
+        path if path.is_empty() => message,
         path => format!("{}: {message}", path.strip_prefix('.').unwrap_or(&path)),
     })
 }

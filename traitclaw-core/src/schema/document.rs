@@ -69,16 +69,9 @@ impl Schema {
     /// The text, repaired where there is only one way to read it, if it then fits the schema.
     ///
     /// This also undoes whatever a [`Dialect`](super::Dialect) made the model send. The error has a
-    /// line for each bad field, with its path, what was expected and what came.
+    /// line for each bad field, with its path, what was expected and what came. A text that fits is
+    /// still refused if it has an unknown key that is evidently meant for a field.
     pub fn accept<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, ArgumentError> {
-        let text = unfence(text);
-        let as_sent = |error| self.validate(text).map(|()| Cow::Borrowed(text)).or(Err(error));
-        self.accept_without_loss(text).or_else(as_sent)
-    }
-
-    /// As [`accept`](Self::accept), but a text that fits is still refused if it has an unknown key
-    /// that is evidently meant for a field. Tool calls and typed answers are read this way.
-    pub fn accept_without_loss<'t>(&self, text: &'t str) -> Result<Cow<'t, str>, ArgumentError> {
         let text = unfence(text);
         let mut value = Json::parse(text, 0)?;
         let checker = Checker::new(self, text.len());
@@ -172,5 +165,11 @@ fn unfence(text: &str) -> &str {
 impl From<ParseError> for ArgumentError {
     fn from(error: ParseError) -> Self {
         Self::new(format!("The input is {error}"))
+    }
+}
+
+impl From<InvalidSchema> for ArgumentError {
+    fn from(error: InvalidSchema) -> Self {
+        Self::new(format!("The tool is broken: {error}"))
     }
 }

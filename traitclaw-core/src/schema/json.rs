@@ -9,14 +9,14 @@ use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::keywords::for_each_subschema;
+use super::keywords::{for_each_subschema, formats_to_bounds};
 use super::number::Number;
 
 /// The longest arguments, typed output or schema, in bytes.
-pub const MAX_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 
 /// The deepest nesting of arrays and objects in arguments, typed output or a schema.
-pub const MAX_DEPTH: usize = 100;
+pub(super) const MAX_DEPTH: usize = 100;
 
 /// A parsed value takes far more memory than its text, so their number is bounded too.
 const MAX_VALUES: usize = 1_000_000;
@@ -184,19 +184,25 @@ impl Json {
 /// A [`Value`] may have forgotten the order of its properties, so the required ones come first, in
 /// the order of `required`, and the others follow by name.
 pub fn to_text(schema: &Value) -> String {
-    fn order(schema: &mut Json) {
-        let required = schema.list("required").to_vec();
-        let Json::Object(schema) = schema else { return };
-        if let Some(Json::Object(properties)) = schema.get_mut("properties") {
-            properties.sort_by_cached_key(|name, _| {
-                required.iter().position(|r| r.as_str() == Some(name)).unwrap_or(usize::MAX)
-            });
-        }
-        for_each_subschema(schema, |_, _, subschema| order(subschema));
+    ordered(Json::sorted(schema), |_| {}).to_string()
+}
+
+/// As [`to_text`], without formats such as `uint32`, which strict validators refuse.
+pub(crate) fn to_portable_text(schema: &Value) -> String {
+    ordered(Json::sorted(schema), formats_to_bounds).to_string()
+}
+
+fn ordered(mut schema: Json, change: fn(&mut Object)) -> Json {
+    let required = schema.list("required").to_vec();
+    let Json::Object(node) = &mut schema else { return schema };
+    change(node);
+    if let Some(Json::Object(properties)) = node.get_mut("properties") {
+        properties.sort_by_cached_key(|name, _| {
+            required.iter().position(|r| r.as_str() == Some(name)).unwrap_or(usize::MAX)
+        });
     }
-    let mut schema = Json::sorted(schema);
-    order(&mut schema);
-    schema.to_string()
+    for_each_subschema(node, |_, _, inner| *inner = ordered(std::mem::take(inner), change));
+    schema
 }
 
 struct Members;

@@ -46,6 +46,22 @@ pub(super) fn applies_in_place(keyword: &str) -> bool {
     matches!(keyword, "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else")
 }
 
+/// Whether `schema` says anything of a value's members or items.
+pub(super) fn has_parts(schema: &Json) -> bool {
+    const KEYWORDS: [&str; 9] = [
+        "properties",
+        "additionalProperties",
+        "required",
+        "items",
+        "prefixItems",
+        "$ref",
+        "allOf",
+        "anyOf",
+        "oneOf",
+    ];
+    KEYWORDS.iter().any(|keyword| schema.get(keyword).is_some())
+}
+
 /// The names in a value of `type`.
 pub(super) fn type_names(types: &Json) -> impl Iterator<Item = &str> {
     types.as_str().into_iter().chain(types.items().iter().filter_map(Json::as_str))
@@ -133,4 +149,23 @@ pub(super) fn integer_range(format: &str) -> Option<RangeInclusive<i128>> {
     } else {
         i128::MIN >> (128 - bits)..=i128::MAX >> (128 - bits)
     })
+}
+
+/// Turns Rust's number formats into bounds.
+pub(super) fn formats_to_bounds(node: &mut Object) {
+    let is_text = node.get("type").is_some_and(|types| type_names(types).any(|t| t == "string"));
+    let Some(format) = node.get("format").and_then(Json::as_str).filter(|_| !is_text) else {
+        return;
+    };
+    if let Some(range) = integer_range(format) {
+        // The bounds of the wide types would only cost tokens.
+        for (keyword, bound) in [("minimum", *range.start()), ("maximum", *range.end())] {
+            if bound.unsigned_abs() <= u32::MAX.into() && !node.contains_key(keyword) {
+                node.insert(keyword.into(), Json::Number(bound.into()));
+            }
+        }
+    } else if !matches!(format, "float" | "double") {
+        return;
+    }
+    node.shift_remove("format");
 }

@@ -17,11 +17,14 @@ mod number;
 mod problem;
 mod repair;
 mod scalar;
+mod setbacks;
 mod stray;
 mod union;
+mod variants;
 
-pub use decode::decode;
+pub(crate) use decode::{decode, without_position};
 pub use dialect::{Budget, Cost, Dialect, Note, NoteKind, Rewritten, SchemaError};
 pub use document::{InvalidSchema, Schema};
-pub(crate) use json::check_limits;
-pub use json::{MAX_BYTES, MAX_DEPTH, to_text};
+pub use json::to_text;
+pub(crate) use json::{check_limits, to_portable_text};
+pub(crate) use setbacks::Setbacks;

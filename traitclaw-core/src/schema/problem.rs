@@ -59,6 +59,10 @@ impl Problems {
         self.count == 0
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+
     pub(super) fn wants_reasons(&self) -> bool {
         self.wanted > 0
     }

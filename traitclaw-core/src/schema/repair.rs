@@ -133,8 +133,8 @@ impl Repairer<'_> {
                 || [node, root].iter().any(|shared| property(shared, key).is_some())
                 || !siblings().any(|sibling| self.0.declares(sibling, key))
         };
-        // `{"id": null}` is a failed call about one thing, not the call without fields.
-        if object.iter().any(|(key, member)| stays(key, member)) {
+        // `{"id": null}` is a failed call about one thing, not the form without fields.
+        if object.iter().any(|(key, member)| stays(key, member) && property(root, key).is_none()) {
             object.retain(|key, member| stays(key, member));
         }
     }

@@ -3,7 +3,7 @@
 
 use super::check::Checker;
 use super::json::{Json, Object};
-use super::keywords::{is_required, item, names, property};
+use super::keywords::{has_parts, is_required, item, names, property};
 use super::problem::{Path, Problems, join};
 use super::union::Likeness;
 use crate::text::is_slip_for;
@@ -124,17 +124,6 @@ fn gather<'n>(
     value: &Json,
     all: &mut Vec<&'n Json>,
 ) -> bool {
-    const SHAPING: [&str; 9] = [
-        "properties",
-        "additionalProperties",
-        "required",
-        "items",
-        "prefixItems",
-        "$ref",
-        "allOf",
-        "anyOf",
-        "oneOf",
-    ];
     checker.step(|| {
         all.push(node);
         let branches = node.list("anyOf").iter().chain(node.list("oneOf"));
@@ -143,10 +132,7 @@ fn gather<'n>(
             .chain(["if", "then", "else"].iter().filter_map(|keyword| node.get(keyword)))
             .chain(node.members("dependentSchemas").map(|(_, dependent)| dependent));
         parts.all(|part| gather(checker, part, value, all))
-            && branches.all(|branch| {
-                SHAPING.iter().any(|keyword| branch.get(keyword).is_some())
-                    && gather(checker, branch, value, all)
-            })
+            && branches.all(|branch| has_parts(branch) && gather(checker, branch, value, all))
     })
 }
 

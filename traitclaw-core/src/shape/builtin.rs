@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Notes, Number, Param, Shape};
+use super::{Bound, Notes, Param, Shape};
 
 macro_rules! shapes {
     ($($generics:tt $($type:ty),+ => $shape:expr;)*) => {
@@ -23,8 +23,8 @@ macro_rules! shapes {
     };
 }
 
-const fn at(bound: i128) -> Option<Number> {
-    Some(Number::whole(bound))
+const fn at(bound: i128) -> Option<Bound> {
+    Some(Bound::whole(bound))
 }
 
 const UNIQUE: &Notes = &Notes { unique: true, ..Notes::NONE };

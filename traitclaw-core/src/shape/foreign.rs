@@ -1,18 +1,22 @@
 //! Completes at run time the parts of a schema that only schemars knows.
 
 use schemars::generate::SchemaSettings;
-use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::render::Place;
-use super::writer::{Gap, Writer};
+use super::writer::{Gap, View, Writer};
 use super::{MakeSchema, Notes, Shape, Survey};
-use crate::schema::to_text;
+use crate::schema::to_portable_text;
 
 /// The whole schema of a tool's arguments.
 pub(crate) fn complete_schema(shape: &Shape) -> String {
-    complete(shape, SchemaSettings::draft2020_12())
+    complete(shape, SchemaSettings::draft2020_12(), View::Model)
+}
+
+/// The same as serde enforces it, for finding out which variants it took.
+pub(crate) fn decoders_schema(shape: &Shape) -> String {
+    complete(shape, SchemaSettings::draft2020_12(), View::Decoder)
 }
 
 /// The schema of a tool's result, where that is sure to go out as JSON.
@@ -20,8 +24,8 @@ pub(crate) fn output_schema(shape: Option<&Shape>, make: Option<MakeSchema>) -> 
     let settings = SchemaSettings::draft2020_12().for_serialize();
     let schema = match shape {
         Some(Shape::String | Shape::Null | Shape::Any) => return None,
-        Some(shape) if !Survey::of(shape).input_only => complete(shape, settings),
-        _ => complete(&Shape::Foreign(make?), settings),
+        Some(shape) if !Survey::of(shape).input_only => complete(shape, settings, View::Model),
+        _ => complete(&Shape::Foreign(make?), settings, View::Model),
     };
     let root: Value = serde_json::from_str(&schema).ok()?;
     let always_json = |schema: &Value| {
@@ -35,26 +39,29 @@ pub(crate) fn output_schema(shape: Option<&Shape>, make: Option<MakeSchema>) -> 
         .then_some(schema)
 }
 
-fn complete(shape: &Shape, settings: SchemaSettings) -> String {
+fn complete(shape: &Shape, settings: SchemaSettings, view: View) -> String {
     let mut generator = settings.with(|it| it.inline_subschemas = true).into_generator();
     let mut fills = Vec::new();
-    while let Some(gap) = first_gap(shape, &fills) {
-        fills.push(to_text(&fill(gap, &mut generator)));
+    let write = |out: &mut Writer<'_>| {
+        out.view = view;
+        out.root(shape);
+    };
+    while let Some(gap) = first_gap(&fills, write) {
+        fills.push(to_portable_text(&fill(gap, &mut generator, view)));
     }
-    let mut schema = written(&fills, |out| out.root(shape));
+    let mut schema = written(&fills, write);
     // Only recursive types are left as references.
-    let mut definitions = generator.take_definitions(false);
+    let definitions = generator.take_definitions(false);
     if !definitions.is_empty() {
-        definitions.values_mut().filter_map(|it| it.try_into().ok()).for_each(drop_rust_formats);
         schema.pop();
-        schema += &to_text(&json!({ "$defs": definitions })).replacen('{', ",", 1);
+        schema += &to_portable_text(&json!({ "$defs": definitions })).replacen('{', ",", 1);
     }
     schema
 }
 
-fn first_gap(shape: &Shape, fills: &[String]) -> Option<Gap> {
+fn first_gap(fills: &[String], write: impl Fn(&mut Writer<'_>)) -> Option<Gap> {
     let mut out = Writer::new(&mut [], fills);
-    out.root(shape);
+    write(&mut out);
     out.unfilled
 }
 
@@ -66,12 +73,15 @@ fn written(fills: &[String], write: impl Fn(&mut Writer<'_>)) -> String {
     super::text(&bytes).to_owned()
 }
 
-fn fill(gap: Gap, generator: &mut SchemaGenerator) -> Value {
-    let mut schema = (gap.make)(generator);
-    drop_rust_formats(&mut schema);
-    let mut keywords = std::mem::take(schema.ensure_object());
+fn fill(gap: Gap, generator: &mut SchemaGenerator, view: View) -> Value {
+    let mut keywords = std::mem::take((gap.make)(generator).ensure_object());
+    if keywords.is_empty() && view == View::Decoder {
+        return true.into();
+    }
     if gap.flattened {
-        allow_other_properties(&mut keywords);
+        // Serde holds a flattened untagged variant to its `deny_unknown_fields`.
+        let unions: &[_] = if view == View::Decoder { &["oneOf"] } else { &["oneOf", "anyOf"] };
+        allow_other_properties(&mut keywords, unions);
     }
     if gap.nullable && !allows_null(&keywords) {
         keywords = Map::from_iter([("anyOf".into(), json!([keywords, { "type": "null" }]))]);
@@ -85,14 +95,14 @@ fn allows_null(keywords: &Map<String, Value>) -> bool {
     list("type").any(|kind| kind == "null") || list("anyOf").any(|it| it["type"] == "null")
 }
 
-fn allow_other_properties(keywords: &mut Map<String, Value>) {
+fn allow_other_properties(keywords: &mut Map<String, Value>, unions: &[&str]) {
     keywords.retain(|keyword, value| {
         !matches!(keyword.as_str(), "additionalProperties" | "unevaluatedProperties")
             || *value != false
     });
-    for union in ["oneOf", "anyOf"] {
+    for &union in unions {
         let branches = keywords.get_mut(union).and_then(Value::as_array_mut).into_iter().flatten();
-        branches.filter_map(Value::as_object_mut).for_each(allow_other_properties);
+        branches.filter_map(Value::as_object_mut).for_each(|it| allow_other_properties(it, unions));
     }
 }
 
@@ -127,15 +137,4 @@ fn add_notes(keywords: &mut Map<String, Value>, notes: &Notes) {
             add_notes(items.ensure_object(), notes);
         }
     }
-}
-
-/// Formats such as `uint32` are schemars' own, and strict validators refuse them.
-fn drop_rust_formats(schema: &mut Schema) {
-    RecursiveTransform(|schema: &mut Schema| {
-        let format = schema.get("format").and_then(Value::as_str).unwrap_or_default();
-        if ["int", "uint", "float", "double"].contains(&format.trim_end_matches(char::is_numeric)) {
-            schema.remove("format");
-        }
-    })
-    .transform(schema);
 }

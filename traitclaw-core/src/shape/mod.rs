@@ -3,7 +3,7 @@
 //! The compiler resolves each field's type, so aliases and nested types work, and the macros never
 //! guess from how a type is spelled.
 
-mod answer;
+mod bound;
 mod builtin;
 mod foreign;
 mod notes;
@@ -11,16 +11,19 @@ mod object;
 mod outline;
 mod probe;
 mod render;
+mod render_object;
+mod typed_output;
 mod untagged;
 mod writer;
 
-pub use answer::{Answer, Derives, Has};
-pub(crate) use foreign::{complete_schema, output_schema};
-pub use notes::{Doc, Notes, Number};
+pub use bound::Bound;
+pub(crate) use foreign::{complete_schema, decoders_schema, output_schema};
+pub use notes::{Doc, Notes};
 pub use object::{Field, Object, Presence};
 pub(crate) use outline::check_outline;
 pub use probe::*;
-pub(crate) use untagged::variant_takes;
+pub use typed_output::{Derives, Has, TypedOutput};
+pub(crate) use untagged::compete;
 pub use writer::{Survey, render, text};
 
 /// A type whose JSON Schema the compiler knows, for use in a tool's fields.
@@ -48,7 +51,7 @@ pub enum Shape {
     /// `true` or `false`.
     Boolean,
     /// A whole number, with the type's own least and greatest.
-    Integer(Option<Number>, Option<Number>),
+    Integer(Option<Bound>, Option<Bound>),
     /// Any number.
     Float,
     /// Any string.
@@ -159,11 +162,9 @@ impl Shape {
     }
 
     /// Whether some value of this shape lies within the bounds.
-    pub const fn meets_range(&self, min: Option<Number>, max: Option<Number>) -> bool {
+    pub const fn meets_range(&self, min: Option<Bound>, max: Option<Bound>) -> bool {
         let (min, max) = match self.bare() {
-            Self::Integer(least, most) => {
-                (Number::greater(min, *least), Number::lesser(max, *most))
-            }
+            Self::Integer(least, most) => (Bound::greater(min, *least), Bound::lesser(max, *most)),
             _ => (min, max),
         };
         !matches!((min, max), (Some(min), Some(max)) if min.exceeds(max))

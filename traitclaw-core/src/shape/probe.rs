@@ -39,8 +39,8 @@ impl<T, E> Probe<Result<T, E>> {
 
 impl<T: DeserializeOwned> Probe<T> {
     /// Decodes an argument.
-    pub fn read(entry: Entry<'_>) -> Result<T, ArgumentError> {
-        entry.read()
+    pub fn read<const LISTEN: bool>(entry: Entry<'_>) -> Result<T, ArgumentError> {
+        entry.read::<T, LISTEN>()
     }
 }
 
@@ -65,7 +65,7 @@ pub trait Fallback<T: ?Sized> {
     const OUTPUT_SHAPE: Option<&'static Shape> = None;
     const OUTPUT_SCHEMA: Option<MakeSchema> = None;
 
-    fn read(_: Entry<'_>) -> Result<T, ArgumentError>
+    fn read<const LISTEN: bool>(_: Entry<'_>) -> Result<T, ArgumentError>
     where
         T: Sized,
     {

@@ -1,8 +1,8 @@
 //! Writes a shape as JSON Schema, draft 2020-12, with no references.
 
 use super::untagged::{compete, confusion};
-use super::writer::{Gap, Writer};
-use super::{Doc, Notes, Number, Shape};
+use super::writer::{Gap, View, Writer};
+use super::{Bound, Doc, Notes, Shape};
 
 /// What the shapes around a shape ask of it.
 #[derive(Clone, Copy)]
@@ -82,6 +82,9 @@ impl Writer<'_> {
             Shape::List(_) | Shape::Tuple(_) => self.kind(kind!("array"), place),
             Shape::Map(..) | Shape::Object(_) => self.kind(kind!("object"), place),
             Shape::Union(branches, _) if all_objects(branches) => self.kind(kind!("object"), place),
+            Shape::Any if matches!(self.view, View::Decoder) => {
+                self.member(r#""$comment":"kept whole""#);
+            }
             Shape::Foreign(_) => self.member(r#""$comment":"completed at run time""#),
             _ => {}
         }
@@ -89,7 +92,7 @@ impl Writer<'_> {
         match shape {
             Shape::Integer(least, most) if !notes.constrain() => self.range(*least, *most),
             Shape::Integer(least, most) => {
-                self.range(Number::greater(notes.min, *least), Number::lesser(notes.max, *most));
+                self.range(Bound::greater(notes.min, *least), Bound::lesser(notes.max, *most));
             }
             Shape::Names { list, aliases, .. } => {
                 self.survey.nested = true;
@@ -116,12 +119,17 @@ impl Writer<'_> {
             Shape::Object(object) => self.object(object, place),
             Shape::Union(branches, untagged) => {
                 let tagless = branches.split_at(branches.len() - *untagged).1;
-                if let Some(problem) = confusion(tagless, place) {
+                // A tool's own variants are chosen by us, not by serde.
+                if let (false, Some(problem)) = (place.root, confusion(tagless, place)) {
                     self.refuse(self.property, problem);
                 }
                 // Serde takes a tagged enum in more forms than its schema does.
                 self.survey.needs_validation = true;
-                self.member(r#""anyOf":"#);
+                self.survey.untagged |= *untagged > 0;
+                self.member(match (self.view, *untagged) {
+                    (View::Decoder, 0) => r#""oneOf":"#,
+                    _ => r#""anyOf":"#,
+                });
                 let shut = if place.shut || compete(branches) { *untagged } else { 0 };
                 self.schemas(branches, Place { root: false, ..place }, shut);
             }
@@ -226,7 +234,7 @@ impl Writer<'_> {
         }
     }
 
-    const fn range(&mut self, min: Option<Number>, max: Option<Number>) {
+    const fn range(&mut self, min: Option<Bound>, max: Option<Bound>) {
         self.bound(r#""minimum":"#, min);
         self.bound(r#""maximum":"#, max);
     }
@@ -241,7 +249,7 @@ impl Writer<'_> {
         self.bound(max, notes.max_length);
     }
 
-    const fn bound(&mut self, keyword: &str, bound: Option<Number>) {
+    const fn bound(&mut self, keyword: &str, bound: Option<Bound>) {
         if let Some(bound) = bound {
             self.member(keyword);
             bound.write(self);

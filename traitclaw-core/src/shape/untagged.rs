@@ -1,6 +1,7 @@
 //! Serde decodes an untagged enum as the first variant whose types fit, whatever its constraints
 //! and whatever fields are left over. So variants that compete for an object are closed in the
-//! schema, and an enum whose values could still reach the wrong one is refused at compile time.
+//! schema, and an enum whose values are seen to reach the wrong one is refused at compile time.
+//! What the compiler cannot see, `Schema::check_variants` catches in each call.
 
 use super::render::Place;
 use super::{Shape, Survey};
@@ -12,7 +13,7 @@ const DROPS_FIELDS: &str = "has an untagged variant that would take a later vari
     drop their other fields; move it after that one, or add `#[serde(deny_unknown_fields)]`";
 
 /// Whether more than one branch takes objects, so that a bad field could choose among them.
-pub(super) const fn compete(mut branches: &[&Shape]) -> bool {
+pub(crate) const fn compete(mut branches: &[&Shape]) -> bool {
     let mut count = 0;
     while let [branch, rest @ ..] = branches {
         let is_object = matches!(branch.bare(), Shape::Object(_) | Shape::Map(..));
@@ -22,17 +23,7 @@ pub(super) const fn compete(mut branches: &[&Shape]) -> bool {
     count > 1
 }
 
-/// Whether the variant at `index` of an untagged tool has a place for `key`.
-pub(crate) fn variant_takes(tool: &Shape, index: usize, key: &str) -> bool {
-    let Shape::Union(branches, _) = tool else { return true };
-    match branches[index].bare() {
-        Shape::Object(object) if compete(branches) && object.lists_all() => object.has(key),
-        _ => true,
-    }
-}
-
-/// How a branch could decode a value meant for a later one. A tool's own variants, at the root,
-/// are decoded by us and not by serde.
+/// How a branch could decode a value meant for a later one.
 pub(super) const fn confusion(mut branches: &[&Shape], place: Place) -> Option<&'static str> {
     while let [branch, rest @ ..] = branches {
         let mut later = rest;
@@ -41,7 +32,6 @@ pub(super) const fn confusion(mut branches: &[&Shape], place: Place) -> Option<&
                 return Some(EVADES_CONSTRAINTS);
             }
             if let (Shape::Object(earlier), Shape::Object(next)) = (branch.bare(), next.bare())
-                && !place.root
                 && earlier.swallows(next)
             {
                 return Some(DROPS_FIELDS);

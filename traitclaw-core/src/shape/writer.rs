@@ -17,6 +17,8 @@ pub struct Survey {
     pub(crate) nested: bool,
     /// Part of it is known only at run time.
     pub(crate) foreign: bool,
+    /// It has an untagged enum.
+    pub(crate) untagged: bool,
     /// For some field, `null` may differ from leaving it out.
     pub(crate) null_matters: bool,
     /// It does not describe what the type serializes to.
@@ -68,7 +70,16 @@ pub(super) struct Gap {
     pub(super) flattened: bool,
 }
 
+/// Whom a schema is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum View {
+    Model,
+    /// The check of which variants serde took: see `Schema::check_variants`.
+    Decoder,
+}
+
 pub(super) struct Writer<'a> {
+    pub(super) view: View,
     /// Empty when only counting.
     bytes: &'a mut [u8],
     counting: bool,
@@ -91,10 +102,12 @@ impl<'a> Writer<'a> {
             constrained: false,
             nested: false,
             foreign: false,
+            untagged: false,
             null_matters: false,
             input_only: false,
         };
         Self {
+            view: View::Model,
             counting: bytes.is_empty(),
             bytes,
             fills,

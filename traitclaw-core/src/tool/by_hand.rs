@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use schemars::JsonSchema;
-use serde::de::{Deserialize, DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{
@@ -32,7 +32,11 @@ pub trait Tool: Send + Sync + 'static {
     }
 
     /// Runs one call. The arguments fit the schema.
-    async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError>;
+    async fn execute(
+        &self, // Put `#[async_trait]` on your `impl`.
+        arguments: Value,
+        cx: &ToolContext,
+    ) -> Result<ToolOutput, ToolError>;
 }
 
 /// A tool whose arguments are a type of their own, with a schema from schemars.
@@ -48,7 +52,11 @@ pub trait SchemaTool: Send + Sync + 'static {
     const POLICY: ToolPolicy = ToolPolicy::new();
 
     /// Runs one call.
-    async fn handle(&self, input: Self::Input, cx: &ToolContext) -> Result<ToolOutput, ToolError>;
+    async fn handle(
+        &self, // Put `#[async_trait]` on your `impl`.
+        input: Self::Input,
+        cx: &ToolContext,
+    ) -> Result<ToolOutput, ToolError>;
 }
 
 #[async_trait]
@@ -75,9 +83,8 @@ impl<T: SchemaTool> Tool for T {
     }
 
     async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError> {
-        // Only text has the positions that an error's path is read from.
-        let input = T::Input::deserialize(&arguments)
-            .or_else(|_| crate::schema::decode(&arguments.to_string()))?;
+        let schema = || self.input_schema().to_string();
+        let input = crate::schema::decode(&arguments.to_string(), schema)?;
         self.handle(input, cx).await
     }
 }

@@ -14,7 +14,10 @@ pub trait ToolExecute: Send + Sync + 'static {
     type Output: IntoToolOutput;
 
     /// Runs the call.
-    async fn execute(&self) -> Result<Self::Output, ToolError>;
+    // The compiler quotes this signature to whoever forgets the attribute.
+    async fn execute(
+        &self, // Put `#[async_trait]` on your `impl`.
+    ) -> Result<Self::Output, ToolError>;
 
     /// What this call touches, for the permission rules.
     fn access(&self) -> Access {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::finite::Finite;
 use crate::{Content, ToolError};
 
-/// A tool's result: any mix of text, JSON, pictures and documents.
+/// A tool's result: any mix of text, JSON, images and documents.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolOutput(pub Vec<Content>);
 
@@ -15,12 +15,12 @@ impl ToolOutput {
         Content::Text(text.into()).into()
     }
 
-    /// A value as JSON.
+    /// A value as JSON. An infinite number or NaN in it is an error.
     pub fn json(value: &impl Serialize) -> Result<Self, ToolError> {
-        Ok(Content::Json(serde_json::to_string(value)?).into())
+        Ok(Content::Json(serde_json::to_string(&Finite(value))?).into())
     }
 
-    /// A picture from its media type (`image/png`) and bytes.
+    /// An image from its media type (`image/png`) and bytes.
     pub fn image(media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
         Content::image(media_type, bytes).into()
     }

@@ -67,7 +67,7 @@ impl Decoder<'_> {
             }
         });
         let choose = match self.serde.tag() {
-            TagType::None => return quote!(__entry.first(__SHAPE, &[#(&|| { #arms }),*])),
+            TagType::None => return quote!(__entry.first(__SHAPE, &[#(&|__entry| { #arms }),*])),
             TagType::External => {
                 let split =
                     split(variants.iter().map(|it| &it.names[..]).collect(), quote!(Refuse));
@@ -167,8 +167,10 @@ fn read(field: &Field<'_>, entry: TokenStream) -> TokenStream {
             quote!(#entry.read_with::<#ty>(|#json| #call)?)
         }
         // The shape is another type's, so nothing else asks that this one can be decoded.
-        (None, Some(WrittenAs::Type(_) | WrittenAs::Function(_))) => quote!(#entry.read::<#ty>()?),
-        (None, _) => tried(quote!(__tc::Probe::<#ty>::read(#entry))),
+        (None, Some(WrittenAs::Type(_) | WrittenAs::Function(_))) => {
+            quote!(#entry.read::<#ty, __LISTEN>()?)
+        }
+        (None, _) => tried(quote!(__tc::Probe::<#ty>::read::<__LISTEN>(#entry))),
     }
 }
 
@@ -190,6 +192,6 @@ fn read_flattened(fields: &[&Field<'_>]) -> TokenStream {
         #[derive(__tc::serde::Deserialize)]
         #[serde(crate = "__tc::serde")]
         struct __Flattened<#(#parameters),*> { #(#[serde(flatten)] #members: #parameters),* }
-        let __flattened = __tc::Probe::<__Flattened<#(#types),*>>::read(__object.others())?;
+        let __flattened = __tc::Probe::<__Flattened<#(#types),*>>::read::<__LISTEN>(__object.others())?;
     }
 }

@@ -32,7 +32,7 @@ pub(crate) fn scoped(runtime: &TokenStream, code: TokenStream) -> TokenStream {
 pub(crate) fn tool(item: &Item<'_>) -> TokenStream {
     let DeriveInput { ident, vis, .. } = item.input;
     let runtime = runtime_path(item.options.runtime.as_ref());
-    let name = check::tool_name(item);
+    let name = item.tool_name();
     let description = match &item.notes.doc {
         Some(Doc::Text(text)) => text.to_token_stream(),
         Some(Doc::Computed(text)) => text.clone(),
@@ -91,7 +91,7 @@ pub(crate) fn tool(item: &Item<'_>) -> TokenStream {
                 };
 
                 #[inline]
-                fn decode(
+                fn decode<const __LISTEN: ::core::primitive::bool>(
                     __entry: __tc::Entry<'_>,
                     __state: &#state_type,
                     __cx: &__tc::ToolContext,

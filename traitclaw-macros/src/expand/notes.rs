@@ -48,8 +48,8 @@ fn doc(doc: &Doc) -> TokenStream {
 fn number(bound: &Expr) -> TokenStream {
     // Cast to a float, an integer literal would first be taken for an `i32`.
     match json::literal(bound).and_then(|it| it.parse::<i128>().ok()) {
-        Some(whole) => quote!(__tc::Number::whole(#whole)),
-        None => quote!(__tc::Number::new((#bound) as f64, (#bound) as i128)),
+        Some(whole) => quote!(__tc::Bound::whole(#whole)),
+        None => quote!(__tc::Bound::new((#bound) as f64, (#bound) as i128)),
     }
 }
 

@@ -4,6 +4,7 @@ use darling_core::FromMeta;
 use quote::ToTokens;
 use syn::{Expr, ExprLit, Lit, LitStr, Meta};
 
+use super::SERDE_WORDS;
 use super::attribute::Setting;
 use crate::errors::Errors;
 use crate::json;
@@ -25,20 +26,6 @@ pub(super) const WORDS: &[&str] = &[
 
 /// Schemars' own business, with no effect on which values fit.
 const IGNORED: &[&str] = &["title", "crate", "inline", "bound"];
-
-const SERDE_WORDS: &[&str] = &[
-    "alias",
-    "content",
-    "default",
-    "deny_unknown_fields",
-    "flatten",
-    "rename",
-    "rename_all",
-    "skip",
-    "tag",
-    "transparent",
-    "untagged",
-];
 
 impl Notes {
     /// Takes in one setting. `others` are the further words that would have been right here.

@@ -1,9 +1,8 @@
 use traitclaw::*;
 
-/// Finds things.
-#[derive(Tool)]
+#[derive(Param, ::serde::Deserialize)]
 #[serde(untagged)]
-enum Find {
+enum Place {
     ById {
         #[schemars(range(min = 1))]
         id: u64,
@@ -11,6 +10,12 @@ enum Find {
     ByOffset {
         id: i64,
     },
+}
+
+/// Finds things.
+#[derive(Tool)]
+struct Find {
+    place: Place,
 }
 
 #[async_trait]

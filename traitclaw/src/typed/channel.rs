@@ -55,7 +55,7 @@ impl Reader {
             _ => return Err("It was given beside other calls, before their results.".into()),
         };
         let schema = Schema::parse(&self.schema).map_err(|error| error.to_string())?;
-        schema.accept_without_loss(&text).map(Into::into).map_err(|error| error.to_string())
+        schema.accept(&text).map(Into::into).map_err(|error| error.to_string())
     }
 
     /// Counts a refusal, and gives what the model is told.

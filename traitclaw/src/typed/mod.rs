@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use channel::{Channel, TOOL};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use traitclaw_core::{Answer, ArgumentError, Output, Prompt, Run, Values, async_trait};
+use traitclaw_core::{ArgumentError, Output, Prompt, Run, TypedOutput, Values, async_trait};
 
 use self::channel::Reader;
 use crate::error::Halt;
@@ -34,11 +34,11 @@ pub trait RunAs<Source> {
     /// assert_eq!(agent.run_as::<Quote>("Price a coffee").await?.cents, 250);
     /// # Ok(()) }
     /// ```
-    fn run_as<T: Answer<Source>>(&self, prompt: impl Into<Prompt>) -> TypedRequest<T>;
+    fn run_as<T: TypedOutput<Source>>(&self, prompt: impl Into<Prompt>) -> TypedRequest<T>;
 }
 
 impl<Source> RunAs<Source> for Agent {
-    fn run_as<T: Answer<Source>>(&self, prompt: impl Into<Prompt>) -> TypedRequest<T> {
+    fn run_as<T: TypedOutput<Source>>(&self, prompt: impl Into<Prompt>) -> TypedRequest<T> {
         RequestRunAs::<Source>::run_as(self.request(prompt))
     }
 }
@@ -46,15 +46,15 @@ impl<Source> RunAs<Source> for Agent {
 /// Gives [`Request`] its `run_as`. It is in the prelude, and the compiler infers `Source`.
 pub trait RequestRunAs<Source> {
     /// Runs or resumes the task, whose answer is a `T`.
-    fn run_as<T: Answer<Source>>(self) -> TypedRequest<T>;
+    fn run_as<T: TypedOutput<Source>>(self) -> TypedRequest<T>;
 }
 
 impl<Source> RequestRunAs<Source> for Request {
-    fn run_as<T: Answer<Source>>(self) -> TypedRequest<T> {
+    fn run_as<T: TypedOutput<Source>>(self) -> TypedRequest<T> {
         TypedRequest {
             request: self,
             schema: T::schema(),
-            decode: traitclaw_core::schema::decode,
+            decode: T::decode,
             validators: Vec::new(),
             retries: DEFAULT_RETRIES,
         }

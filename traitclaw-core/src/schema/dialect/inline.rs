@@ -7,7 +7,7 @@ use super::note::{NoteKind, Notes, path_of};
 use crate::schema::Schema;
 use crate::schema::json::{Json, MAX_DEPTH, Object};
 use crate::schema::keywords::{
-    ALIASES, VALUE_ALIASES, applies_in_place, for_each_subschema, integer_range, is_type_name,
+    ALIASES, VALUE_ALIASES, applies_in_place, for_each_subschema, formats_to_bounds, is_type_name,
     type_names,
 };
 
@@ -264,21 +264,7 @@ fn modernize(node: &mut Object) {
 fn tidy(node: &mut Object) {
     node.shift_remove(ALIASES);
     node.shift_remove(VALUE_ALIASES);
-    let is_text = node.get("type").is_some_and(|types| type_names(types).any(|t| t == "string"));
-    let Some(format) = node.get("format").and_then(Json::as_str).filter(|_| !is_text) else {
-        return;
-    };
-    if let Some(range) = integer_range(format) {
-        // The bounds of the wide types would only cost tokens.
-        for (keyword, bound) in [("minimum", *range.start()), ("maximum", *range.end())] {
-            if bound.unsigned_abs() <= u32::MAX.into() && !node.contains_key(keyword) {
-                node.insert(keyword.into(), Json::Number(bound.into()));
-            }
-        }
-    } else if !matches!(format, "float" | "double") {
-        return;
-    }
-    node.shift_remove("format");
+    formats_to_bounds(node);
 }
 
 /// The schema as it is but for [`tidy`], and with `{}` for `true`, which some clients refuse.

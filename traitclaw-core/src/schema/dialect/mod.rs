@@ -120,7 +120,7 @@ impl Dialect {
         self.rewrite_text(&tool.name, &tool.input_schema, tool.null_is_absent, budget)
     }
 
-    /// The schema of a typed output. Pass the model's answer through [`Schema::accept`].
+    /// The schema of a typed output. Pass the model's reply through [`Schema::accept`].
     pub fn rewrite_output(
         self,
         name: &str,

@@ -13,7 +13,8 @@ use crate::schema::problem::required_fields;
 /// Marks, for the next pass, a field that only some forms require: there, null is not its absence.
 pub(super) const SOMETIMES_REQUIRED: &str = "x-sometimes-required";
 
-/// Marks, for the next pass, a union of which one form has no fields: nulls alone do not choose it.
+/// Marks, for the next pass, a union of which one form has no fields of its own: nulls alone do not
+/// choose it.
 pub(super) const HAS_EMPTY_FORM: &str = "x-has-empty-form";
 
 pub(super) fn is_plain_object(root: &Json) -> bool {
@@ -60,6 +61,7 @@ pub(super) fn make_object(
 
 fn flatten(mut root: Object) -> Object {
     let description = root.shift_remove("description");
+    let shared = root.get("properties").and_then(Json::as_object).map_or(0, Object::len);
     let branches = distribute(root);
     let mut flat = Object::from_iter(description.map(|text| ("description".into(), text)));
     append_description(&mut flat, "Give the fields of one of these forms, and no others:");
@@ -81,7 +83,8 @@ fn flatten(mut root: Object) -> Object {
     });
     flat.insert("properties".into(), Json::Object(properties.collect()));
     flat.insert("required".into(), Json::Array(required));
-    if branches.iter().any(|branch| branch.members("properties").next().is_none()) {
+    let is_empty = |branch: &Json| branch.members("properties").count() == shared;
+    if branches.iter().any(is_empty) && !branches.iter().all(is_empty) {
         flat.insert(HAS_EMPTY_FORM.into(), Json::Bool(true));
     }
     if !branches.iter().all(lists_all_its_fields) {

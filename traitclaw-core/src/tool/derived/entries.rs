@@ -4,20 +4,18 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
-use serde_json::de::StrRead;
+use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::Entry;
 use crate::ArgumentError;
-use crate::shape::{Shape, variant_takes};
-use crate::text::head;
+use crate::schema::Setbacks;
 
 /// For each field or variant, its name and then its aliases.
-type Names = &'static [&'static [&'static str]];
+pub(super) type Names = &'static [&'static [&'static str]];
 
 /// What to do with a key that is no field's name.
 #[derive(Clone, Copy)]
@@ -35,6 +33,7 @@ pub struct Entries<'a, const N: usize> {
     names: Names,
     values: [Option<&'a str>; N],
     others: String,
+    setbacks: Option<&'a Setbacks>,
 }
 
 impl<'a, const N: usize> Entries<'a, N> {
@@ -43,17 +42,18 @@ impl<'a, const N: usize> Entries<'a, N> {
         let mut values = [None; N];
         let others =
             Splitter { names, others, values: &mut values, ignored: entry.ignored }.split(entry)?;
-        Ok(Self { names, values, others })
+        Ok(Self { names, values, others, setbacks: entry.setbacks })
     }
 
     /// The value of a field.
     pub fn get(&self, index: usize) -> Entry<'a> {
-        Entry { name: Some(self.names[index][0]), text: self.values[index], ignored: None }
+        let (name, text) = (Some(self.names[index][0]), self.values[index]);
+        Entry { name, text, ignored: None, setbacks: self.setbacks }
     }
 
     /// The entries that were kept, as an object.
     pub fn others(&self) -> Entry<'_> {
-        Entry::whole(&self.others)
+        Entry { setbacks: self.setbacks, ..Entry::whole(&self.others) }
     }
 
     /// The index of the one value given.
@@ -66,95 +66,11 @@ impl<'a, const N: usize> Entries<'a, N> {
     }
 }
 
-/// The text of one value, if it was given.
-#[derive(Clone, Copy)]
-pub struct Entry<'a> {
-    name: Option<&'static str>,
-    text: Option<&'a str>,
-    /// Set when a key of this object is passed over.
-    ignored: Option<&'a Cell<bool>>,
-}
-
-impl<'a> Entry<'a> {
-    /// All of a call's arguments.
-    pub fn whole(text: &'a str) -> Self {
-        Self { name: None, text: Some(text), ignored: None }
-    }
-
-    /// The same, setting `ignored` if a key is passed over.
-    pub(super) fn watched(self, ignored: &'a Cell<bool>) -> Self {
-        Self { ignored: Some(ignored), ..self }
-    }
-
-    /// Whether the value was given.
-    pub fn is_given(self) -> bool {
-        self.text.is_some()
-    }
-
-    /// Decodes the value. As in serde, an `Option` may be missing.
-    pub fn read<T: DeserializeOwned>(self) -> Result<T, ArgumentError> {
-        match self.text {
-            Some(_) => self.read_with(|value| T::deserialize(value)),
-            None => T::deserialize(Missing).map_err(|_| self.missing()),
-        }
-    }
-
-    /// Decodes the value with a function.
-    pub fn read_with<T>(
-        self,
-        read: impl FnOnce(&mut serde_json::Deserializer<StrRead<'a>>) -> serde_json::Result<T>,
-    ) -> Result<T, ArgumentError> {
-        let mut json = serde_json::Deserializer::from_str(self.text.ok_or_else(|| self.missing())?);
-        read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(|e| self.blame(&e))
-    }
-
-    /// The index of the variant that this tag names.
-    pub fn variant(self, names: Names) -> Result<usize, ArgumentError> {
-        let Key(tag) = self.read_with(|value| Key::deserialize(value))?;
-        position(names, &tag).ok_or_else(|| {
-            self.blame(&Error::custom(format_args!("expected one of {}", listed(names))))
-        })
-    }
-
-    /// The first variant of an untagged enum that has all the fields given, and decodes.
-    pub fn first<T>(
-        self,
-        shape: &Shape,
-        variants: &[&dyn Fn() -> Result<T, ArgumentError>],
-    ) -> Result<T, ArgumentError> {
-        let mut reasons = Vec::new();
-        let given: BTreeMap<String, IgnoredAny> = self.read()?;
-        for (index, variant) in variants.iter().enumerate() {
-            if let Some(key) = given.keys().find(|key| !variant_takes(shape, index, key)) {
-                reasons.push(format!("unknown field `{}`", head(key, 80)));
-                continue;
-            }
-            match variant() {
-                Ok(call) => return Ok(call),
-                Err(reason) => reasons.push(reason.to_string()),
-            }
-        }
-        Err(ArgumentError::new(format!("no form of the arguments fits: {}", reasons.join("; or "))))
-    }
-
-    fn missing(self) -> ArgumentError {
-        ArgumentError::new(format!("missing field `{}`", self.name.unwrap_or_default()))
-    }
-
-    fn blame(self, error: &serde_json::Error) -> ArgumentError {
-        let message = error.to_string();
-        let Some(name) = self.name else { return ArgumentError::new(message) };
-        // The position counts from the start of the value, which would mislead.
-        let position = format!(" at line {} column {}", error.line(), error.column());
-        ArgumentError::new(format!("`{name}`: {}", message.trim_end_matches(&position)))
-    }
-}
-
-fn position(names: Names, key: &str) -> Option<usize> {
+pub(super) fn position(names: Names, key: &str) -> Option<usize> {
     names.iter().position(|names| names.contains(&key))
 }
 
-fn listed(names: Names) -> String {
+pub(super) fn listed(names: Names) -> String {
     names.iter().map(|names| format!("`{}`", names[0])).collect::<Vec<_>>().join(", ")
 }
 
@@ -171,7 +87,7 @@ struct Splitter<'a, 'v> {
 
 impl<'a> Splitter<'a, '_> {
     fn split(self, entry: Entry<'a>) -> Result<String, ArgumentError> {
-        entry.read_with(|object| object.deserialize_map(self))
+        entry.parse(|object| object.deserialize_map(self))
     }
 }
 
@@ -213,25 +129,5 @@ impl<'a> Visitor<'a> for Splitter<'a, '_> {
             Others::Keep => format!("{{{}}}", kept.join(",")),
             _ => String::new(),
         })
-    }
-}
-
-/// A value that was left out: `None` to an `Option`, and an error to all else.
-struct Missing;
-
-impl<'de> Deserializer<'de> for Missing {
-    type Error = serde::de::value::Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
-        Err(Error::custom("missing"))
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
-        visitor.visit_none()
-    }
-
-    serde::forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
     }
 }

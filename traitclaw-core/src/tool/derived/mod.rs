@@ -1,7 +1,9 @@
 //! What `#[derive(Tool)]` and `#[tool_fn]` build on.
 
 mod entries;
+mod entry;
 mod function;
+mod supplied;
 
 use std::any::type_name;
 use std::cell::Cell;
@@ -9,9 +11,11 @@ use std::fmt;
 use std::marker::PhantomData;
 
 pub(crate) use entries::Key;
-pub use entries::{Entries, Entry, Others};
+pub use entries::{Entries, Others};
+pub use entry::Entry;
 pub use function::*;
 use futures_util::future::BoxFuture;
+pub use supplied::*;
 
 use crate::schema::Schema;
 use crate::shape::{MakeSchema, Shape, Survey, check_outline, complete_schema, output_schema};
@@ -41,8 +45,7 @@ impl Spec {
             // Repair has run already.
             return Ok(());
         }
-        let schema = Schema::parse(self.schema).map_err(|e| ArgumentError::new(e.to_string()))?;
-        schema.check_keys(arguments)
+        Schema::parse(self.schema)?.check_keys(arguments)
     }
 
     fn definition(&self) -> ToolDefinition {
@@ -63,8 +66,12 @@ pub trait Derived<S>: Runs {
     /// The tool.
     const SPEC: &'static Spec;
 
-    /// Makes a call from its arguments.
-    fn decode(arguments: Entry<'_>, state: &S, cx: &ToolContext) -> Result<Self, ArgumentError>;
+    /// Makes a call from its arguments. For `LISTEN`, see [`Entry::read`].
+    fn decode<const LISTEN: bool>(
+        arguments: Entry<'_>,
+        state: &S,
+        cx: &ToolContext,
+    ) -> Result<Self, ArgumentError>;
 }
 
 /// A decoded call that can be run.
@@ -130,43 +137,6 @@ impl<T, S> MissingState<T, S> {
     }
 }
 
-/// What each call can be given a copy of.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a tool's state",
-    label = "needs `Clone`",
-    note = "each call gets a clone of the state; share one value with `Arc<{Self}>`"
-)]
-pub trait State: Clone {}
-
-#[diagnostic::do_not_recommend]
-impl<T: Clone> State for T {}
-
-/// One call's copy of a piece of state.
-pub fn share<T: State>(state: &T) -> T {
-    state.clone()
-}
-
-/// Calls the function of a `#[serde(default = "...")]`, so that a mismatch is blamed on it.
-pub fn default_from<T>(function: impl FnOnce() -> T) -> T {
-    function()
-}
-
-/// The type of a `#[tool(context)]` field.
-#[diagnostic::on_unimplemented(
-    message = "a `#[tool(context)]` field is a `ToolContext`, not a `{Self}`",
-    label = "expected `ToolContext`",
-    note = "for a value that your program supplies, use `#[tool(state)]`"
-)]
-pub trait Context: From<ToolContext> {}
-
-#[diagnostic::do_not_recommend]
-impl Context for ToolContext {}
-
-/// One call's copy of the context.
-pub fn context<T: Context>(cx: &ToolContext) -> T {
-    cx.clone().into()
-}
-
 #[diagnostic::do_not_recommend]
 impl<T: Derived<S>, S: Send + Sync + 'static> ErasedTool for DerivedTool<T, S> {
     fn definition(&self) -> ToolDefinition {
@@ -193,7 +163,12 @@ pub fn prepare<T: Derived<S>, S>(
     cx: &ToolContext,
 ) -> Result<Box<dyn PreparedCall>, ArgumentError> {
     let ignored = Cell::new(false);
-    let call = T::decode(Entry::whole(arguments).watched(&ignored), state, cx)?;
+    let entry = Entry::whole(arguments).watched(&ignored);
+    let call = if const { T::SPEC.survey.untagged || T::SPEC.survey.foreign } {
+        entry.without_loss(T::SPEC.shape, false, &|entry| T::decode::<true>(entry, state, cx))?
+    } else {
+        T::decode::<false>(entry, state, cx)?
+    };
     if T::SPEC.survey.nested {
         check_outline(T::SPEC.shape, arguments, &ignored)?;
     }

@@ -8,9 +8,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
-use traitclaw_core::schema::decode;
 use traitclaw_core::{
-    IntoToolOutput, SchemaTool, ToolContext, ToolError, ToolOutput, async_trait, tool_fn,
+    IntoToolOutput, SchemaTool, ToolContext, ToolError, ToolOutput, TypedOutput, async_trait,
+    tool_fn,
 };
 
 use super::{call, refused};
@@ -26,6 +26,7 @@ async fn a_result_that_is_not_finite_is_an_error() {
     refused(Divide, json!({"a": 1, "b": 0}), "the number inf").await;
     refused(Divide, json!({"a": 0, "b": 0}), "the number NaN").await;
     assert!(BTreeMap::from([(1, vec![(1, Some(f32::NAN))])]).into_tool_output().is_err());
+    assert!(ToolOutput::json(&[f64::INFINITY]).is_err());
     let raw = RawValue::from_string("[1.0]".into()).unwrap();
     let output = (None::<f64>, 1_u128, raw).into_tool_output().unwrap();
     assert_eq!(output, json!([null, 1, [1.0]]).into());
@@ -66,7 +67,7 @@ fn a_decoding_error_has_the_path() {
     for (host, expected) in cases {
         let hosts = json!([{"address": "::1", "note": "雪\",{["}, host]);
         for text in [format!("{hosts}"), format!("{hosts:#}")] {
-            assert_eq!(decode::<Vec<Host>>(&text).unwrap_err().to_string(), expected);
+            assert_eq!(Vec::<Host>::decode(&text).unwrap_err().to_string(), expected);
         }
     }
 }

@@ -14,6 +14,7 @@ mod samples;
 mod serde_attributes;
 mod stray_keys;
 mod untagged;
+mod untagged_at_run_time;
 
 use serde_json::Value;
 use traitclaw_core::{ErasedTool, StaticRegistry, ToolContext, ToolRegistry};

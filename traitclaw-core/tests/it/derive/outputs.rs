@@ -43,7 +43,7 @@ macro_rules! outputs {
 
 outputs! {
     from_param: Vec<Total> => "/items/required" is ["cents"];
-    from_schemars_as_serialized: Both => "/properties/out" is {"type": "integer", "minimum": 0};
+    from_schemars_as_serialized: Both => "/properties/out" is {"type": "integer", "minimum": 0, "maximum": u32::MAX};
     none_if_it_serializes_differently: Vec<Lopsided> => "" is null;
     none_for_text: String => "" is null;
     none_for_what_may_be_text: Option<String> => "" is null;

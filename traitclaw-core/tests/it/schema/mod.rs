@@ -1,4 +1,3 @@
-mod answers;
 mod corpus;
 mod derived;
 mod dialects;
@@ -7,6 +6,7 @@ mod generate;
 mod properties;
 mod provider_rules;
 mod repair;
+mod typed_output;
 
 use std::sync::Arc;
 

@@ -72,13 +72,12 @@ fn validation_agrees_and_repair_leaves_only_what_fits() {
             let (text, fits) = (value.to_string(), theirs.is_valid(&value));
             assert_eq!(ours.validate(&text).is_ok(), fits, "{schema}\n{value}");
             *(if fits { &mut valid } else { &mut invalid }) += 1;
-            if let Err(error) = ours.accept_without_loss(&text) {
-                let is_stray = error.to_string().contains("unknown field");
-                assert!(!fits || value.is_null() || is_stray, "{schema}\n{value}\n{error}");
-            }
             match ours.accept(&text) {
                 Ok(text) => assert!(theirs.is_valid(&text.parse().unwrap()), "{schema}\n{value}"),
-                Err(error) => assert!(!fits || value.is_null(), "{schema}\n{value}\n{error}"),
+                Err(error) => {
+                    let is_stray = error.to_string().contains("unknown field");
+                    assert!(!fits || value.is_null() || is_stray, "{schema}\n{value}\n{error}");
+                }
             }
         }
     }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
-use traitclaw_core::schema::{MAX_BYTES, MAX_DEPTH, Schema};
+use traitclaw_core::schema::Schema;
 use traitclaw_core::{FnTool, ToolPolicy};
 
 use super::call;
@@ -135,10 +135,10 @@ fn an_alias_is_taken_under_its_fields_rules() {
 fn input_past_a_limit_is_refused() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     let lists = json!({"anyOf": [{"type": "array", "items": {"$ref": "#"}}, of("null")]});
-    assert!(accept(&lists, &nested(MAX_DEPTH)).is_ok());
-    assert!(accept(&lists, &nested(MAX_DEPTH + 1)).unwrap_err().contains("100 levels"));
+    assert!(accept(&lists, &nested(100)).is_ok());
+    assert!(accept(&lists, &nested(101)).unwrap_err().contains("100 levels"));
     assert!(accept(&of("string"), &json!("\"[".repeat(500)).to_string()).is_ok());
-    let long = format!("\"{}\"", "a".repeat(MAX_BYTES));
+    let long = format!("\"{}\"", "a".repeat(16 << 20));
     assert!(accept(&of("string"), &long).unwrap_err().contains("over the limit"));
     let many = format!("[{}1]", "1,".repeat(1_000_000));
     assert!(accept(&of("array"), &many).unwrap_err().contains("1000000 values"));

@@ -1,7 +1,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use traitclaw_core::schema::Schema;
-use traitclaw_core::{Answer, Param};
+use traitclaw_core::{Param, TypedOutput};
 
 #[derive(Debug, PartialEq, Param, Deserialize)]
 struct Own {
@@ -18,8 +18,8 @@ struct Both {
     n: u8,
 }
 
-fn read<T: Answer<Source>, Source>(text: &str) -> T {
-    serde_json::from_str(&Schema::parse(&T::schema()).unwrap().accept(text).unwrap()).unwrap()
+fn read<T: TypedOutput<Source>, Source>(text: &str) -> T {
+    T::decode(&Schema::parse(&T::schema()).unwrap().accept(text).unwrap()).unwrap()
 }
 
 #[test]

@@ -9,9 +9,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{ByParam, BySchemars, Param, Probe, complete_schema};
+use super::{ByParam, BySchemars, Param, Probe, complete_schema, decoders_schema};
+use crate::ArgumentError;
+use crate::schema::{decode, to_text};
 
-/// A type that a model can give as its answer: one with `Deserialize`, and `Param` or `JsonSchema`.
+/// A type that `run_as` can ask a model for: one with `Deserialize`, and `Param` or `JsonSchema`.
 ///
 /// The compiler infers `Source`. In generic code, take it as a type parameter of your own.
 #[diagnostic::on_unimplemented(
@@ -19,25 +21,35 @@ use super::{ByParam, BySchemars, Param, Probe, complete_schema};
     label = "needs `Deserialize`, and `Param` or `JsonSchema`",
     note = "put `#[derive(Param, Deserialize)]` on it"
 )]
-pub trait Answer<Source>: DeserializeOwned + Send + 'static {
+pub trait TypedOutput<Source>: DeserializeOwned + Send + 'static {
     /// Its JSON Schema, as text.
     fn schema() -> String;
-}
 
-#[diagnostic::do_not_recommend]
-impl<T: JsonSchema + DeserializeOwned + Send + 'static> Answer<BySchemars> for T {
-    fn schema() -> String {
-        crate::schema::to_text(schemars::schema_for!(T).as_value())
+    /// Decodes JSON that [fits](crate::schema::Schema::accept) the schema. The error is for the
+    /// model, and has the path of the bad value.
+    fn decode(text: &str) -> Result<Self, ArgumentError> {
+        decode(text, Self::schema)
     }
 }
 
 #[diagnostic::do_not_recommend]
-impl<T> Answer<ByParam> for T
+impl<T: JsonSchema + DeserializeOwned + Send + 'static> TypedOutput<BySchemars> for T {
+    fn schema() -> String {
+        to_text(schemars::schema_for!(T).as_value())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T> TypedOutput<ByParam> for T
 where
     T: Param + Derives<JsonSchema = Has<false>> + DeserializeOwned + Send + 'static,
 {
     fn schema() -> String {
         complete_schema(T::SHAPE)
+    }
+
+    fn decode(text: &str) -> Result<Self, ArgumentError> {
+        decode(text, || decoders_schema(T::SHAPE))
     }
 }
 
