@@ -6,7 +6,7 @@
 //! llama-server -m MODEL.gguf --port 8080 &
 //! target/release/bench-local speed MODEL.gguf http://127.0.0.1:8080/v1
 //! pip install --no-deps --target DIR bfcl-eval
-//! target/release/bench-local bfcl DIR/bfcl_eval/data [CASES]
+//! target/release/bench-local bfcl DIR/bfcl_eval/data [CASES [SEED]]
 //! ```
 
 use std::borrow::Cow;
@@ -23,7 +23,6 @@ use traitclaw::{
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const SEED: u64 = 1;
 const CATEGORIES: [&str; 2] = ["simple_python", "multiple"];
 
 #[tokio::main]
@@ -31,9 +30,10 @@ async fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["speed", gguf, url] => speed(gguf, url).await,
-        ["bfcl", data] => bfcl(data, 50).await,
-        ["bfcl", data, cases] => bfcl(data, cases.parse()?).await,
-        _ => Err("usage: bench-local speed MODEL.gguf URL | bfcl DATA [CASES]".into()),
+        ["bfcl", data] => bfcl(data, 50, 1).await,
+        ["bfcl", data, cases] => bfcl(data, cases.parse()?, 1).await,
+        ["bfcl", data, cases, seed] => bfcl(data, cases.parse()?, seed.parse()?).await,
+        _ => Err("usage: bench-local speed MODEL.gguf URL | bfcl DATA [CASES [SEED]]".into()),
     }
 }
 
@@ -66,7 +66,7 @@ async fn ask(model: &dyn Model, mut request: ModelRequest<'_>, tokens: u32) -> R
     Ok(model.reply(&request, &mut |_| {}).await?)
 }
 
-async fn bfcl(data: &str, count: usize) -> Result<()> {
+async fn bfcl(data: &str, count: usize, seed: u64) -> Result<()> {
     let mut cases = Vec::new();
     for category in CATEGORIES {
         let lines = |folder: &str| -> Result<Vec<Value>> {
@@ -75,7 +75,7 @@ async fn bfcl(data: &str, count: usize) -> Result<()> {
         };
         cases.extend(lines(".")?.into_iter().zip(lines("possible_answer")?));
     }
-    fastrand::Rng::with_seed(SEED).shuffle(&mut cases);
+    fastrand::Rng::with_seed(seed).shuffle(&mut cases);
     cases.truncate(count);
 
     let model = LocalModel::default();
@@ -87,8 +87,11 @@ async fn bfcl(data: &str, count: usize) -> Result<()> {
             constrained(&model, &messages, &functions).await?,
             unconstrained(&model, &messages, &functions).await?,
         ];
-        for ((_, score), calls) in scores.iter_mut().zip(calls) {
-            score.add(calls, &functions, &answer["ground_truth"][0]);
+        let truth = &answer["ground_truth"][0];
+        for ((name, score), calls) in scores.iter_mut().zip(calls) {
+            if !score.add(calls.as_ref(), &functions, truth) {
+                eprintln!("{} {name}: {} is not {truth}", case["id"], calls.unwrap_or_default());
+            }
         }
     }
     for (name, Score { called, decoded, right }) in scores {
@@ -138,8 +141,9 @@ struct Score {
 }
 
 impl Score {
-    fn add(&mut self, calls: Option<Value>, functions: &[Function], truth: &Value) {
-        let Some(calls) = calls else { return };
+    /// Says whether the calls are right.
+    fn add(&mut self, calls: Option<&Value>, functions: &[Function], truth: &Value) -> bool {
+        let Some(calls) = calls else { return false };
         let decodes = |call: &Value| {
             let function = functions.iter().find(|f| f.0["name"] == call["name"]);
             let schema = function.and_then(|f| Schema::parse(&f.0["parameters"].to_string()).ok());
@@ -148,11 +152,12 @@ impl Score {
         let is_right = |(name, allowed): (&String, &Value)| {
             calls[0]["name"] == legal(name) && matches(&calls[0]["arguments"], allowed)
         };
-        let decoded = calls.is_array() && items(&calls).all(decodes);
+        let decoded = calls.is_array() && items(calls).all(decodes);
         let right = calls[1].is_null() && truth.as_object().into_iter().flatten().any(is_right);
         self.called += 1;
         self.decoded += usize::from(decoded);
         self.right += usize::from(decoded && right);
+        decoded && right
     }
 }
 
