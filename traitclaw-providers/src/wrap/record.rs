@@ -1,13 +1,14 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use async_trait::async_trait;
 use serde::Serialize;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
-use super::recording::{Asked, Exchange, Header, Outcome, keys, to_json, trouble};
+use super::recording::{Asked, Exchange, FORMAT, Header, Outcome, keys, to_json, trouble};
 use crate::secrets::Secrets;
 
 /// Writes a model's replies to a file, for [`Replay`](crate::Replay).
@@ -34,13 +35,16 @@ impl<M: Model> Record<M> {
     }
 
     fn append(&self, exchange: &Exchange) -> std::io::Result<()> {
-        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = lock(&self.file);
         let file = match &mut *file {
             Some(file) => file,
             None => {
                 self.path.parent().map(fs::create_dir_all).transpose()?;
                 let file = file.insert(File::create(&self.path)?);
-                self.write_line(file, &Header { model: self.model.info().clone() })?;
+                self.write_line(
+                    file,
+                    &Header { format: FORMAT, model: self.model.info().clone() },
+                )?;
                 file
             }
         };

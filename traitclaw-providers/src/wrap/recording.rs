@@ -4,14 +4,18 @@ use std::fmt::Display;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use traitclaw_core::{ModelError, ModelInfo, ModelRequest, Reply};
 
 use crate::address::{setup, variable};
 use crate::fingerprint::fingerprint;
 use crate::secrets::Secrets;
 
+pub(super) const FORMAT: u32 = 1;
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
+    pub(super) format: u32,
     pub(super) model: ModelInfo,
 }
 
@@ -45,10 +49,10 @@ impl Asked {
         let tools = request.tools.definitions().map(|t| (&t.name, &t.description, &t.input_schema));
         Self {
             messages: request.messages.len(),
-            history: print(to_json(&request.messages)),
+            history: print(what_is_set(&request.messages)),
             instructions: print(to_json(&request.instructions)),
             tools: print(to_json(&tools.collect::<Vec<_>>())),
-            settings: print(to_json(&(&request.settings, &request.tool_choice))),
+            settings: print(what_is_set(&(&request.settings, &request.tool_choice))),
         }
     }
 
@@ -62,6 +66,26 @@ impl Asked {
         ];
         compared.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
     }
+}
+
+/// JSON that stays the same when a later release adds a field or moves one.
+fn what_is_set(value: &impl Serialize) -> String {
+    fn prune(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(prune),
+            Value::Object(fields) => {
+                fields.retain(|_, v| {
+                    !(v.is_null() || *v == false || v.as_array().is_some_and(Vec::is_empty))
+                });
+                fields.values_mut().for_each(prune);
+                fields.sort_keys();
+            }
+            _ => {}
+        }
+    }
+    let mut value = serde_json::to_value(value).expect("plain data always serializes");
+    prune(&mut value);
+    value.to_string()
 }
 
 pub(super) fn to_json(value: &impl Serialize) -> String {

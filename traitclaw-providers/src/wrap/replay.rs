@@ -1,10 +1,11 @@
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use async_trait::async_trait;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, PartKind, Reply};
 
-use super::recording::{Asked, Exchange, Header, Outcome, keys, trouble};
+use super::recording::{Asked, Exchange, FORMAT, Header, Outcome, keys, trouble};
 use crate::secrets::Secrets;
 
 /// A model that answers from the file of a [`Record`](crate::Record), with no network.
@@ -27,6 +28,10 @@ impl Replay {
         let mut file = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
         let unreadable = |error| trouble(&path, format_args!("{error}; record it again"));
         let header: Header = serde::Deserialize::deserialize(&mut file).map_err(unreadable)?;
+        if header.format != FORMAT {
+            let cause = format_args!("it is of format {}; upgrade TraitClaw", header.format);
+            return Err(trouble(&path, cause));
+        }
         let unused = Mutex::new(file.into_iter().collect::<Result<_, _>>().map_err(unreadable)?);
         Ok(Self { path, info: header.model, secrets: keys(), in_order: false, unused })
     }
@@ -46,7 +51,7 @@ impl Replay {
 
     fn take(&self, request: &ModelRequest<'_>) -> Result<Outcome, ModelError> {
         let asked = Asked::of(request, &self.secrets);
-        let mut unused = self.unused.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut unused = lock(&self.unused);
         if let Some(at) = unused.iter().position(|next| self.in_order || next.request == asked) {
             return Ok(unused.remove(at).outcome);
         }

@@ -49,3 +49,17 @@ async fn a_changed_request_is_named_unless_replies_go_in_order() {
     let output = agent(Replay::open(&path).unwrap().in_order()).run("Low tide?").await.unwrap();
     assert_eq!(output.tool_calls.len(), 1);
 }
+
+/// The sample is never written again: a recording must replay in every later release.
+#[tokio::test]
+async fn format_1_replays_and_a_later_format_is_named() {
+    let sample = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples/recording-v1.jsonl");
+    let output = agent(Replay::open(&sample).unwrap().hide("hunter2")).run(PROMPT).await.unwrap();
+    assert_eq!(output.content, "At 06:12, ***.");
+
+    let later = tempfile::NamedTempFile::new().unwrap();
+    let text = std::fs::read_to_string(sample).unwrap();
+    std::fs::write(&later, text.replace(r#""format":1"#, r#""format":2"#)).unwrap();
+    let error = Replay::open(later.path()).err().unwrap();
+    assert!(error.message.contains("format 2; upgrade"), "{error}");
+}
