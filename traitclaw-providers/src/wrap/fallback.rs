@@ -73,12 +73,14 @@ impl Model for Fallback {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
-            causes.push(format!("{}: {error}", model.info()));
-            if causes.len() < self.models.len() && (self.moves_on)(&error) {
+            if causes.len() + 1 < self.models.len() && (self.moves_on)(&error) {
+                causes.push(format!("{}: {error}", model.info()));
                 deltas(Delta::Restart(&error));
                 continue;
             }
-            if causes.len() > 1 {
+            if !causes.is_empty() {
+                // The error itself shows the last one's kind and status.
+                causes.push(format!("{}: {}", model.info(), error.message));
                 error.message = format!("{} models failed. {}", causes.len(), causes.join("; "));
             }
             return Err(error);

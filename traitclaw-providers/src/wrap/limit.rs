@@ -1,4 +1,3 @@
-use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,13 +6,16 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
+use crate::address::setup;
+
 /// A limit on requests. A clone is a handle, so many models and agents can share one.
 ///
-/// Requests over the limit wait their turn, in the order they came.
+/// Requests over the limit wait their turn, in the order they came. A limit of 0 is an error.
 #[derive(Debug, Clone, Default)]
 pub struct RequestLimit {
     slots: Option<Arc<Semaphore>>,
     pace: Option<Arc<Pace>>,
+    is_zero: bool,
 }
 
 #[derive(Debug)]
@@ -28,16 +30,26 @@ impl RequestLimit {
         Self::default()
     }
 
-    /// At most this many requests at once; 0 for no limit.
+    /// At most this many requests at once.
     pub fn concurrent(self, requests: usize) -> Self {
-        let slots = NonZeroUsize::new(requests.min(Semaphore::MAX_PERMITS));
-        Self { slots: slots.map(|slots| Arc::new(Semaphore::new(slots.get()))), ..self }
+        let slots = Semaphore::new(requests.min(Semaphore::MAX_PERMITS));
+        Self { slots: Some(Arc::new(slots)), is_zero: self.is_zero || requests == 0, ..self }
     }
 
-    /// At most this many requests start in a minute, evenly spaced; 0 for no limit.
+    /// At most this many requests start in a minute, evenly spaced.
     pub fn per_minute(self, requests: u32) -> Self {
-        let gap = NonZeroU32::new(requests).map(|n| Duration::from_secs(60) / n.get());
-        Self { pace: gap.map(|gap| Arc::new(Pace { gap, last_start: Mutex::new(None) })), ..self }
+        let pace =
+            Pace { gap: Duration::from_secs(60) / requests.max(1), last_start: Mutex::new(None) };
+        Self { pace: Some(Arc::new(pace)), is_zero: self.is_zero || requests == 0, ..self }
+    }
+
+    fn check(&self) -> Result<(), ModelError> {
+        match self.is_zero {
+            true => Err(setup(
+                "a request limit of 0 lets nothing through; raise it or leave it out".into(),
+            )),
+            false => Ok(()),
+        }
     }
 }
 
@@ -73,6 +85,7 @@ impl<M: Model> Model for Limited<M> {
     }
 
     fn check(&self, request: &ModelRequest<'_>) -> Result<(), ModelError> {
+        self.limit.check()?;
         self.model.check(request)
     }
 
@@ -81,6 +94,7 @@ impl<M: Model> Model for Limited<M> {
         request: &ModelRequest<'_>,
         deltas: &mut Deltas<'_>,
     ) -> Result<Reply, ModelError> {
+        self.limit.check()?;
         let _slot = match &self.limit.slots {
             Some(slots) => slots.acquire().await.ok(),
             None => None,

@@ -47,6 +47,7 @@ async fn f25_a_malformed_request_is_sent_once_and_a_total_failure_gives_each_cau
             .iter()
             .all(|s| error.contains(s))
     );
+    assert_eq!(error.matches("HTTP 402").count(), 1, "{error}");
 }
 
 #[tokio::test]
@@ -144,4 +145,15 @@ async fn models_share_a_limit() {
         tokio::join!(ask(&a, false), ask(&b, false), ask(&a, false), ask(&b, false));
         assert_eq!(start.elapsed().as_secs(), seconds);
     }
+}
+
+#[tokio::test]
+async fn a_limit_of_zero_is_refused() {
+    let server = Server::start([Chat.says("Hi.")]).await;
+    for limit in [RequestLimit::new().concurrent(0), RequestLimit::new().per_minute(0)] {
+        let model = connect(Chat.spec(), server.options().limit(limit)).unwrap();
+        assert_eq!(ask(&*model, false).await.result.unwrap_err().kind, ModelErrorKind::Setup);
+        assert!(Agent::builder().model(model).build().is_err());
+    }
+    assert!(server.received().is_empty());
 }
