@@ -1,5 +1,8 @@
 //! A provider's address and key, from the options, its own variables and its preset.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use traitclaw_core::internal::text::hide_url_credentials;
 use traitclaw_core::{ModelError, ModelErrorKind};
@@ -64,6 +67,8 @@ impl Address {
         let version = if has_version { "" } else { self.preset.version_path };
 
         let mut url = self.base.clone();
+        // They go in a header.
+        _ = (url.set_username(""), url.set_password(None));
         match root.ends_with(path) {
             true => url.set_path(root),
             false => url.set_path(&format!("{root}{version}{path}")),
@@ -79,7 +84,16 @@ impl Address {
             Some(name) => (name.into(), key.clone()),
             None => ("authorization".into(), format!("Bearer {key}")),
         });
-        self.preset.headers.iter().map(|&(n, value)| (n.into(), value.into())).chain(key).collect()
+        let own = self.preset.headers.iter().map(|&(name, value)| (name.into(), value.into()));
+        own.chain(self.login()).chain(key).collect()
+    }
+
+    /// The header for a user and password in the base URL.
+    fn login(&self) -> Option<(String, String)> {
+        let login =
+            format!("{}:{}", self.base.username(), self.base.password().unwrap_or_default());
+        let encoded = STANDARD.encode(Vec::from_iter(percent_decode_str(&login)));
+        (login != ":").then(|| ("authorization".into(), format!("Basic {encoded}")))
     }
 }
 

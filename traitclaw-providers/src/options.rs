@@ -2,6 +2,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
+use traitclaw_core::ModelError;
 use traitclaw_core::internal::text::hide_url_credentials;
 
 use crate::RequestLimit;
@@ -24,7 +25,7 @@ pub struct ConnectOptions {
     pub(crate) limit: Option<RequestLimit>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) body_fields: Map<String, Value>,
-    pub(crate) http_client: Option<reqwest::Client>,
+    pub(crate) http_client: Option<Result<reqwest::Client, ModelError>>,
     pub(crate) connect_timeout: Duration,
     pub(crate) idle_timeout: Duration,
     pub(crate) max_reply_bytes: usize,
@@ -96,10 +97,10 @@ impl ConnectOptions {
         self
     }
 
-    /// Sends requests with your client, and so with its proxies, roots, connect timeout and
-    /// redirect policy. Build it with `redirect(Policy::none())` to keep the key at one address.
-    pub fn http_client(self, client: reqwest::Client) -> Self {
-        Self { http_client: Some(client), ..self }
+    /// Sends requests with a client of your own making, and so with its proxies, roots and connect
+    /// timeout. It is built to follow no redirect. Clones of these options share it.
+    pub fn http_client(self, client: reqwest::ClientBuilder) -> Self {
+        Self { http_client: Some(crate::http::client(client)), ..self }
     }
 
     /// Sets how long connecting may take. The default is 10 seconds.

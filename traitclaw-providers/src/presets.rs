@@ -39,7 +39,7 @@ pub(crate) struct Quirks {
     pub(crate) openrouter: bool,
     /// Its web search takes no location and no limit on uses.
     pub(crate) plain_search: bool,
-    /// It takes media of more types than pictures and PDFs.
+    /// It takes media of more types than images and PDFs.
     pub(crate) any_media: bool,
 }
 

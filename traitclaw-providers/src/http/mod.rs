@@ -1,6 +1,11 @@
 //! A [`Model`] for any protocol, over HTTP.
 
+mod connection;
 mod endpoint;
+mod failure;
+mod pool;
+mod refusal;
+mod transport;
 mod watchdog;
 
 use std::pin::pin;
@@ -9,9 +14,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 pub(crate) use endpoint::Endpoint;
-use reqwest::Response;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use hyper::header::{CONTENT_TYPE, HeaderMap};
 use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
+use transport::Body;
+pub(crate) use transport::client;
 use watchdog::Watchdog;
 
 use crate::wire::reader::Reception;
@@ -35,21 +41,22 @@ impl<P: Protocol> HttpModel<P> {
 
     async fn receive(
         &self,
-        response: &mut Response,
+        headers: &HeaderMap,
+        body: &mut Body<'_>,
         watchdog: &mut Watchdog<'_>,
         deltas: Option<&mut Deltas<'_>>,
     ) -> Result<Reply, ModelError> {
-        let is_stream = is_stream(response.headers(), deltas.is_some());
+        let is_stream = is_stream(headers, deltas.is_some());
         let (origin, limit) = (&self.protocol.target().origin, self.endpoint.max_reply_bytes);
         let mut reception = Reception::<P::Reader>::new(is_stream, origin, limit, deltas);
         while !reception.has_ended()
-            && let Some(chunk) = watchdog.watch(pin!(response.chunk())).await?
+            && let Some(chunk) = watchdog.watch(|cx| body.poll_chunk(cx)).await?
         {
             reception.feed(chunk)?;
         }
         if reception.has_ended() {
             watchdog.limit = LINGER;
-            _ = watchdog.watch(pin!(response.chunk())).await;
+            _ = watchdog.watch(|cx| body.poll_chunk(cx)).await;
         }
         reception.finish()
     }
@@ -74,15 +81,17 @@ impl<P: Protocol> Model for HttpModel<P> {
         let body = body::encode(&self.protocol, self.slot, request)?;
         let timer = pin!(tokio::time::sleep(endpoint.idle_timeout));
         let mut watchdog = Watchdog::new(timer, endpoint.idle_timeout);
-        let sent = watchdog.watch(pin!(endpoint.post(body, request.stream))).await;
-        let mut response = sent.map_err(|error| endpoint.scrub(error))?;
-        let reply = match response.status().is_success() {
-            true => {
-                self.receive(&mut response, &mut watchdog, request.stream.then_some(deltas)).await
-            }
-            false => Err(endpoint::refusal(&mut response, &mut watchdog).await),
+        let (head, mut body) = {
+            let mut sending = pin!(endpoint.post(body, request.stream));
+            let sent = watchdog.watch(|cx| sending.as_mut().poll(cx)).await;
+            sent.map_err(|error| endpoint.scrub(error))?.into_parts()
         };
-        reply.map_err(|error| endpoint.scrub(endpoint::with_request_id(error, response.headers())))
+        let deltas = request.stream.then_some(deltas);
+        let reply = match head.status.is_success() {
+            true => self.receive(&head.headers, &mut body, &mut watchdog, deltas).await,
+            false => Err(refusal::read(&head, &mut body, &mut watchdog).await),
+        };
+        reply.map_err(|error| endpoint.scrub(refusal::with_request_id(error, &head.headers)))
     }
 }
 

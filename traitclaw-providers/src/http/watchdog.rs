@@ -1,7 +1,6 @@
-use std::error::Error;
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Poll, ready};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::time::{Instant, Sleep};
@@ -22,12 +21,12 @@ impl<'a> Watchdog<'a> {
 
     pub(super) fn watch<T>(
         &mut self,
-        mut work: Pin<&mut impl Future<Output = reqwest::Result<T>>>,
+        mut poll: impl FnMut(&mut Context<'_>) -> Poll<Result<T, ModelError>>,
     ) -> impl Future<Output = Result<T, ModelError>> {
         let mut due = None;
         poll_fn(move |cx| {
-            if let Poll::Ready(result) = work.as_mut().poll(cx) {
-                return Poll::Ready(result.map_err(|error| failed(&error)));
+            if let ready @ Poll::Ready(_) = poll(cx) {
+                return ready;
             }
             let due = *due.get_or_insert_with(|| Instant::now() + self.limit);
             if due < self.timer.deadline() {
@@ -43,12 +42,4 @@ impl<'a> Watchdog<'a> {
             }
         })
     }
-}
-
-/// The error with its sources, since reqwest's own words name no cause.
-pub(super) fn failed(error: &reqwest::Error) -> ModelError {
-    let sources = std::iter::successors(Some(error as &dyn Error), |&error| error.source());
-    let words: Vec<_> = sources.map(ToString::to_string).collect();
-    let kind = if error.is_builder() { ModelErrorKind::Setup } else { ModelErrorKind::Connection };
-    ModelError::new(kind, words.join(": "))
 }

@@ -106,7 +106,7 @@ pub(super) fn one_call_a_turn(history: &[Message]) -> Vec<Message> {
 }
 
 fn result_text(content: &[Content]) -> String {
-    let hidden = "[a picture or document that you cannot see]";
+    let hidden = "[an image or document that you cannot see]";
     content.iter().map(|piece| piece.as_text().unwrap_or(hidden)).collect::<Vec<_>>().join("\n")
 }
 

@@ -47,7 +47,7 @@ pub(super) fn check(request: &ModelRequest<'_>) -> Result<(), ModelError> {
     } else if settings.output_schema.is_some() && has_tools {
         Err(unsupported("the embedded model takes an output schema or tools, not both"))
     } else if has_media {
-        Err(unsupported("the embedded model reads only text, not pictures or documents"))
+        Err(unsupported("the embedded model reads only text, not images or documents"))
     } else if settings.temperature.is_some_and(|heat| !(0.0..f64::INFINITY).contains(&heat)) {
         Err(bad_request("the temperature must be 0 or more"))
     } else if settings.top_p.is_some_and(|share| !(0.0..=1.0).contains(&share)) {

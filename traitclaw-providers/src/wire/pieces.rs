@@ -81,7 +81,7 @@ pub(crate) fn of_result<'a>(
     pieces.filter(|piece| !piece.is_blank())
 }
 
-/// A result's pictures and documents.
+/// A result's images and documents.
 pub(crate) fn result_media<'a>(
     result: &'a ToolResult,
     target: &'a Target,

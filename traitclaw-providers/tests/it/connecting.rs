@@ -6,7 +6,7 @@ use traitclaw_providers::{ConnectOptions, connect, provider_names};
 
 use crate::server::{Answer, KEY, Server};
 use crate::support::Protocol::{Chat, Gemini};
-use crate::support::{PROTOCOLS, ask, request, send};
+use crate::support::{PROTOCOLS, ask, request, run_with, send};
 
 #[tokio::test]
 async fn each_provider_gets_its_path_and_its_key_header() {
@@ -103,14 +103,6 @@ async fn a_redirect_is_not_followed() {
     assert!(elsewhere.received().is_empty());
 }
 
-/// Runs one of this binary's tests with an environment of its own.
-async fn run_with(test: &str, variables: &[(&str, &str)]) {
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", test]).env_clear().envs(variables.iter().copied());
-    let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-}
-
 #[tokio::test]
 async fn a_provider_reads_only_its_own_variables() {
     if let Ok(other) = std::env::var("TRAITCLAW_TEST_OTHER_URL") {
@@ -159,7 +151,7 @@ async fn the_proxy_variables_serve_all_but_loopback() {
 #[tokio::test]
 async fn body_fields_merge_and_the_users_client_is_used() {
     let server = Server::start([Gemini.says("Hi.")]).await;
-    let client = reqwest::Client::builder().no_proxy().user_agent("mine").build().unwrap();
+    let client = reqwest::Client::builder().no_proxy().user_agent("mine");
     let options = (server.options().http_client(client))
         .body_field(
             "generationConfig",

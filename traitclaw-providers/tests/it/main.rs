@@ -11,3 +11,4 @@ mod schemas;
 mod server;
 mod streams;
 mod support;
+mod transport;

@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 use tokio::task::{JoinHandle, JoinSet};
+use tokio_rustls::TlsAcceptor;
 use traitclaw_core::Model;
 use traitclaw_providers::{ConnectOptions, connect};
 
@@ -22,6 +23,8 @@ pub(crate) struct Answer {
 #[derive(Clone, Copy)]
 pub(crate) enum Ending {
     Clean,
+    /// The connection is closed after the whole answer, unannounced.
+    Closed,
     Dropped,
     Silent,
     /// The connection is closed before any of the answer.
@@ -73,6 +76,8 @@ pub(crate) struct Received {
     /// The request line and the headers.
     pub(crate) head: String,
     pub(crate) body: String,
+    /// Which of the server's connections it came on, from 0.
+    pub(crate) connection: usize,
 }
 
 impl Received {
@@ -90,15 +95,33 @@ pub(crate) struct Server {
 impl Server {
     /// The last answer is repeated.
     pub(crate) async fn start(answers: impl IntoIterator<Item = Answer>) -> Self {
+        Self::start_with(answers, None).await
+    }
+
+    pub(crate) async fn start_with(
+        answers: impl IntoIterator<Item = Answer>,
+        tls: Option<TlsAcceptor>,
+    ) -> Self {
         let answers: Arc<[Answer]> = answers.into_iter().collect();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}", listener.local_addr().unwrap());
         let received = Arc::<Mutex<Vec<Received>>>::default();
         let log = received.clone();
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((socket, _)) = listener.accept().await {
-                connections.spawn(serve(BufReader::new(socket), answers.clone(), log.clone()));
+                socket.set_nodelay(true).unwrap();
+                let (number, answers, log, tls) =
+                    (connections.len(), answers.clone(), log.clone(), tls.clone());
+                connections.spawn(async move {
+                    match tls {
+                        Some(tls) => {
+                            serve(tls.accept(socket).await.ok()?, number, answers, log).await
+                        }
+                        None => serve(socket, number, answers, log).await,
+                    }
+                });
             }
         });
         Self { url, received, task }
@@ -128,11 +151,12 @@ impl Drop for Server {
 }
 
 async fn serve(
-    mut socket: BufReader<TcpStream>,
+    socket: impl AsyncRead + AsyncWrite + Unpin,
+    connection: usize,
     answers: Arc<[Answer]>,
     log: Arc<Mutex<Vec<Received>>>,
 ) -> Option<()> {
-    socket.get_ref().set_nodelay(true).ok()?;
+    let mut socket = BufReader::new(socket);
     loop {
         let mut head = String::new();
         while socket.read_line(&mut head).await.ok()? > 2 {}
@@ -141,7 +165,7 @@ async fn serve(
         socket.read_exact(&mut body).await.ok()?;
         let answer = {
             let mut log = log.lock().unwrap();
-            log.push(Received { head, body: String::from_utf8(body).unwrap() });
+            log.push(Received { head, body: String::from_utf8(body).unwrap(), connection });
             &answers[log.len().min(answers.len()) - 1]
         };
         if matches!(answer.ending, Ending::Unanswered) {
@@ -157,6 +181,7 @@ async fn serve(
         socket.write_all(&bytes).await.ok()?;
         match answer.ending {
             Ending::Clean => socket.write_all(b"0\r\n\r\n").await.ok()?,
+            Ending::Closed => return socket.write_all(b"0\r\n\r\n").await.ok(),
             Ending::Dropped | Ending::Unanswered => return None,
             Ending::Silent => std::future::pending().await,
         }

@@ -211,3 +211,11 @@ impl Protocol {
 }
 
 pub(crate) const OBAN: &str = r#"{"harbour":"Oban"}"#;
+
+/// Runs one of this binary's tests with an environment of its own.
+pub(crate) async fn run_with(test: &str, variables: &[(&str, &str)]) {
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", test]).env_clear().envs(variables.iter().copied());
+    let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+}

@@ -161,14 +161,14 @@ async fn dropping_the_future_ends_the_work() {
 #[tokio::test]
 async fn what_cannot_be_honoured_is_refused() {
     let (model, _folder) = Tiny::LLAMA.model();
-    let picture = [Message::user(Prompt::new("See").with(Content::image("image/png", [0])))];
+    let image = [Message::user(Prompt::new("See").with(Content::image("image/png", [0])))];
     let text = [Message::user("Think")];
     let [mut reasoning, mut missing_tool, mut cold] = [(); 3].map(|()| request(&text));
     reasoning.settings.to_mut().reasoning = Some(Effort::High);
     missing_tool.tool_choice = ToolChoice::Tool("absent".into());
     cold.settings.to_mut().temperature = Some(-1.0);
     for (request, kind) in [
-        (request(&picture), ModelErrorKind::Unsupported),
+        (request(&image), ModelErrorKind::Unsupported),
         (reasoning, ModelErrorKind::Unsupported),
         (missing_tool, ModelErrorKind::BadRequest),
         (cold, ModelErrorKind::BadRequest),

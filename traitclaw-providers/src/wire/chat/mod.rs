@@ -1,6 +1,7 @@
 //! OpenAI Chat Completions, and the many servers that follow it.
 
 mod calls;
+mod rare;
 mod reply;
 mod request;
 mod usage;

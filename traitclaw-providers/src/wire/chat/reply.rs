@@ -1,13 +1,13 @@
 use serde::Deserialize;
-use serde_json::{Map, Value};
 use traitclaw_core::{Finish, ModelError, ModelErrorKind, Part, PartKind, Reply, Usage};
 
 use super::calls::{Calls, Fragment};
+use super::rare::{IN_CONTENT, Rare};
 use super::usage::Counts;
+use crate::wire::fault;
 use crate::wire::json::{Few, Raw, parse};
-use crate::wire::reader::{Reader, Sink, allow_block, citation, not_a_reply};
+use crate::wire::reader::{Reader, Sink, citation, not_a_reply};
 use crate::wire::stencil::Stencil;
-use crate::wire::{Json, fault};
 
 /// A whole reply, or a chunk of a stream.
 #[derive(Deserialize)]
@@ -91,23 +91,6 @@ pub(crate) struct ChatReader {
     stencil_is_reasoning: bool,
     rare: Option<Box<Rare>>,
 }
-
-/// What most replies do not have.
-#[derive(Default)]
-struct Rare {
-    refusal: String,
-    reasoning: String,
-    /// The field that the reasoning came in, and goes back in.
-    reasoning_field: Option<&'static str>,
-    details: Vec<Map<String, Value>>,
-    extra_content: Option<Value>,
-    unknown_chunks: Vec<Part>,
-    citations: Vec<Part>,
-    sources: Vec<Part>,
-}
-
-/// The reasoning came as a chunk of `content`, as Mistral sends it.
-const IN_CONTENT: &str = "content";
 
 impl Reader for ChatReader {
     fn whole(body: &str, sink: &mut Sink<'_, '_>) -> Result<Reply, ModelError> {
@@ -276,54 +259,5 @@ impl ChatReader {
             finish = if finish == Finish::CutOff { finish } else { Finish::Refused };
         }
         Reply::new(parts, finish, self.usage)
-    }
-}
-
-impl Rare {
-    /// OpenRouter streams a block's text in pieces, and its signature after them.
-    fn add_detail(&mut self, detail: Map<String, Value>) -> Result<(), ModelError> {
-        let goes_on = |last: &&mut Map<String, Value>| {
-            let is_signed =
-                last.get("signature").and_then(Value::as_str).is_some_and(|s| !s.is_empty());
-            let same = |key| last.get(key) == detail.get(key);
-            same("type") && same("index") && !is_signed && !detail.contains_key("data")
-        };
-        let Some(last) = self.details.last_mut().filter(goes_on) else {
-            allow_block(self.details.len())?;
-            self.details.push(detail);
-            return Ok(());
-        };
-        for (key, value) in detail.into_iter().filter(|(_, value)| !value.is_null()) {
-            match (last.get_mut(&key), value) {
-                (Some(Value::String(all)), Value::String(more))
-                    if key == "text" || key == "summary" =>
-                {
-                    all.push_str(&more)
-                }
-                (_, value) => _ = last.insert(key, value),
-            }
-        }
-        Ok(())
-    }
-
-    /// The reasoning, with the fields of the message that carry it back.
-    fn reasoning_part(&mut self, sink: &Sink<'_, '_>) -> Option<Part> {
-        let text = std::mem::take(&mut self.reasoning);
-        let native = match self.reasoning_field {
-            Some(IN_CONTENT) => {
-                let mut chunk = Json::default();
-                chunk.raw(r#"[{"type":"thinking","thinking":[{"type":"text","text":"#);
-                chunk.value(&text).raw("}]}]");
-                chunk.into_string()
-            }
-            field => Json::object(|fields| {
-                if let Some(field) = field.filter(|_| self.details.is_empty()) {
-                    fields.field(field, &text);
-                }
-                fields.list("reasoning_details", &self.details);
-                fields.optional("extra_content", self.extra_content.as_ref());
-            }),
-        };
-        (native != "{}").then(|| sink.native(PartKind::Reasoning(text), native))
     }
 }

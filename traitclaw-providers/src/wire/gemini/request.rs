@@ -1,3 +1,4 @@
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use traitclaw_core::schema::{Budget, Dialect};
 use traitclaw_core::{Message, ModelError, ModelRequest, Part, PartKind, Settings};
 
@@ -8,6 +9,8 @@ use crate::wire::{CallIds, Json, Protocol, Target, schemas};
 
 /// What Google says to sign a call with that Gemini did not make; unsigned, Gemini 3 refuses it.
 const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+/// A model's name must stay one segment of the path.
+const ENDS_A_SEGMENT: &AsciiSet = &CONTROLS.add(b'%').add(b'/').add(b'\\').add(b'?');
 
 impl Protocol for Gemini {
     type Reader = GeminiReader;
@@ -18,9 +21,7 @@ impl Protocol for Gemini {
 
     fn path(&self, stream: bool) -> String {
         let name = self.target.info.name.trim_start_matches("models/");
-        // The name must stay one segment of the path.
-        let escape = |name: String, c| name.replace(c, &format!("%{:02X}", c as u32));
-        let name = ['%', '/', '\\', '?'].into_iter().fold(name.to_owned(), escape);
+        let name = utf8_percent_encode(name, ENDS_A_SEGMENT);
         let method = if stream { "streamGenerateContent?alt=sse" } else { "generateContent" };
         format!("/models/{name}:{method}")
     }
