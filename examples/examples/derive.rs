@@ -1,6 +1,6 @@
 //! A derived tool with nested arguments, a constraint and state, beside a tool made of a function.
 //!
-//! The model is scripted, so this needs no key: `cargo run --example derive`.
+//! `cargo run -p traitclaw-examples --example derive`
 
 use std::sync::{Arc, Mutex};
 
@@ -55,21 +55,20 @@ fn count_bookings(#[tool(state)] diary: Arc<Mutex<Vec<Booking>>>) -> Result<usiz
 async fn main() -> anyhow::Result<()> {
     println!("The compiler made this schema:\n{}\n", BookTable::SCHEMA);
 
-    let model = ScriptedModel::new()
+    let script = ScriptedModel::new()
         .calls("book_table", json!({"guests": 12}))
         .calls("book_table", json!({"guests": 8, "seating": "terrace"}))
         .calls("count_bookings", json!({}))
         .says("The largest table seats eight, so I booked that.");
     let diary = Arc::new(Mutex::new(Vec::new()));
-    let agent = Agent::builder()
-        .model(model.clone())
+    let agent = traitclaw_examples::agent_or_script(script)
         .tool(BookTable.with(diary.clone()))
         .tool(CountBookings.with(diary))
         .build()?;
 
     let output = agent.run("Book a table for twelve.").await?;
-    for request in model.requests() {
-        println!("The model was told: {}", request.last_text());
+    for call in &output.tool_calls {
+        println!("{}: {}", call.name, call.result.as_deref().unwrap_or_default());
     }
     println!("\n{}", output.content);
     Ok(())

@@ -40,12 +40,9 @@ async fn main() -> anyhow::Result<()> {
         })
         .run_with_output()
         .await?;
-    output
-        .tool_calls
-        .iter()
-        .filter_map(|call| call.result.as_ref())
-        .take(1)
-        .for_each(|text| println!("{text}"));
+    if let Some(text) = output.tool_calls.first().and_then(|call| call.result.as_ref()) {
+        println!("{text}");
+    }
     println!("{} owes {} euros.", invoice.customer, invoice.total);
     Ok(())
 }
