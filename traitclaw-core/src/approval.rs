@@ -70,7 +70,8 @@ impl Decision {
     }
 }
 
-/// Decides about calls while the run waits. Without one, such a run stops as resumable.
+/// Decides about calls while the run waits. Without one, or if it panics, such a run stops as
+/// resumable.
 ///
 /// A closure `|pending: Pending, cx: ToolContext| async move { .. }` is one.
 #[async_trait]

@@ -15,14 +15,14 @@ pub enum Content {
     Text(String),
     /// The text of a JSON value.
     Json(String),
-    /// A picture.
+    /// An image.
     Image(Media),
     /// A document, such as a PDF.
     Document(Media),
 }
 
 impl Content {
-    /// A picture from its media type (`image/png`) and bytes.
+    /// An image from its media type (`image/png`) and bytes.
     pub fn image(media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
         Self::Image(Media::new(media_type, bytes))
     }
@@ -40,7 +40,7 @@ impl Content {
         }
     }
 
-    /// The bytes and their type, if this is a picture or a document.
+    /// The bytes and their type, if this is an image or a document.
     pub fn as_media(&self) -> Option<&Media> {
         match self {
             Self::Image(media) | Self::Document(media) => Some(media),
@@ -68,7 +68,7 @@ impl From<&str> for Content {
     }
 }
 
-/// The bytes of a picture or document. Cheap to clone.
+/// The bytes of an image or document. Cheap to clone.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Media {
     media_type: String,
@@ -109,7 +109,7 @@ impl fmt::Debug for Media {
     }
 }
 
-/// What a user says to an agent: text, or text with pictures and documents.
+/// What a user says to an agent: text, or text with images and documents.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prompt(pub Vec<Content>);
 
@@ -119,7 +119,7 @@ impl Prompt {
         Self(vec![Content::Text(text.into())])
     }
 
-    /// Adds text, a picture or a document.
+    /// Adds text, an image or a document.
     pub fn with(mut self, content: impl Into<Content>) -> Self {
         self.0.push(content.into());
         self

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{Finish, Output, ToolCall, ToolResult, Usage};
+use crate::{Finish, Need, Output, ToolCall, ToolResult, Usage};
 
 /// Something that happened in a run, as it happens.
 #[derive(Debug, Clone, Serialize)]
@@ -31,7 +31,7 @@ pub enum Event {
         /// What this request used.
         usage: Usage,
     },
-    /// A call has reached the gate.
+    /// A call has reached the gate. One `ToolFinished` or `ToolWaiting` follows.
     ToolStarted(Box<ToolCall>),
     /// A running tool reported progress.
     ToolProgress {
@@ -39,6 +39,15 @@ pub enum Event {
         call_id: String,
         /// What it reported.
         progress: Box<Progress>,
+    },
+    /// A call waits for someone. Once that is decided, it starts again.
+    ToolWaiting {
+        /// The call's id.
+        call_id: String,
+        /// What it waits for.
+        need: Need,
+        /// Why approval is needed, or the question.
+        reason: String,
     },
     /// A call has its result.
     ToolFinished {

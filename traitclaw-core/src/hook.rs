@@ -5,11 +5,13 @@ use crate::{ModelRequest, Reply, ToolCall, ToolResult, Values};
 /// Watches, changes or refuses model requests and tool calls. Implement the methods you need.
 ///
 /// A refusal of a request or reply stops the run, resumably. A refusal of a call or result goes to
-/// the model as an error result. An agent's hooks also see what its sub-agents do.
+/// the model as an error result. A hook that panics has refused. An agent's hooks also see what its
+/// sub-agents do.
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Hook: Send + Sync + 'static {
-    /// Before each model request. A change holds for this request only.
+    /// Before each model request. A change holds for this request only. A refusal takes the user's
+    /// unanswered messages out of the history, until the run is resumed.
     async fn before_model(
         &self,
         request: &mut ModelRequest<'_>,

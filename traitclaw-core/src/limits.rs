@@ -19,7 +19,7 @@ pub struct Limits {
     pub max_time: Option<Duration>,
     /// Most text in one tool result; the middle of a longer one is left out. Default: 64 KiB.
     pub max_result_bytes: usize,
-    /// Most bytes of pictures and documents in one tool result. Default: 20 MiB.
+    /// Most bytes of images and documents in one tool result. Default: 20 MiB.
     pub max_media_bytes: usize,
     /// How long a tool with no timeout of its own may run. Default: 10 minutes.
     pub tool_timeout: Duration,

@@ -119,6 +119,7 @@ impl From<ToolCall> for Part {
 
 /// A provider's own form of a block, kept as text so that it goes back byte for byte.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Native {
     /// The provider that made it. No other is sent it.
     pub provider: String,
@@ -203,7 +204,7 @@ impl ToolResult {
         self.failure.is_some()
     }
 
-    /// The text of the result, without pictures and documents.
+    /// The text of the result, without images and documents.
     pub fn text(&self) -> Cow<'_, str> {
         Content::join_text(&self.content)
     }

@@ -1,7 +1,9 @@
 use std::fmt;
 
+use traitclaw_core::internal::text::head;
 use traitclaw_core::{
-    DecisionError, ModelError, Output, Pending, Refusal, RegistryError, RuleError, Run, Stop,
+    DecisionError, Failure, Message, ModelError, Output, Pending, Refusal, RegistryError,
+    RuleError, Run, Stop,
 };
 
 use crate::session::StoreError;
@@ -40,6 +42,21 @@ pub enum BuildError {
     /// A permission rule is malformed.
     #[error(transparent)]
     Rule(#[from] RuleError),
+    /// A permission rule names no tool, so it would guard nothing.
+    #[error(
+        "in the rule `{rule}`, {error}. If the tool comes later, name it in `.later_tools(..)`"
+    )]
+    RuleTool {
+        /// The rule.
+        rule: String,
+        /// What is wrong with the name.
+        error: Box<RegistryError>,
+    },
+    /// A deny or ask rule is for a tool that the provider runs, where no rule reaches.
+    #[error(
+        "the rule `{0}` cannot hold for a tool that the provider runs; use the built-in tool instead, or limit the provider's by its own options"
+    )]
+    RuleOnServerTool(String),
     /// The workspace cannot be opened.
     #[cfg(feature = "tools")]
     #[error(transparent)]
@@ -80,7 +97,10 @@ pub enum Cause {
     Hook(#[from] Refusal),
     /// Why the last typed answer was not accepted.
     #[error("{0}")]
-    Answer(String),
+    InvalidAnswer(String),
+    /// A model, registry, store or check panicked, with this message.
+    #[error("a model, registry, store or check panicked: {0}; fix it, then resume the run")]
+    Panicked(String),
     /// The session could not be opened or written.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -115,6 +135,10 @@ impl From<Stop> for Halt {
 }
 
 impl Halt {
+    pub(crate) fn panicked(message: String) -> Self {
+        Self::because(Cause::Panicked(message))
+    }
+
     pub(crate) fn because(cause: impl Into<Cause>) -> Self {
         let cause = cause.into();
         let stop = match &cause {
@@ -124,7 +148,7 @@ impl Halt {
             Cause::Model(_) => Stop::ModelFailed,
             Cause::Tool { .. } => Stop::ToolFailed,
             Cause::Hook(_) => Stop::Blocked,
-            Cause::Answer(_) => Stop::InvalidAnswer,
+            Cause::InvalidAnswer(_) => Stop::InvalidAnswer,
             _ => Stop::Failed,
         };
         Self { stop, cause: Some(Box::new(cause)) }
@@ -134,6 +158,10 @@ impl Halt {
 impl RunError {
     pub(crate) fn new(halt: Halt, run: Run) -> Self {
         Self(Box::new((halt, run)))
+    }
+
+    pub(crate) fn because(cause: Cause, run: Run) -> Self {
+        Self::new(Halt::because(cause), run)
     }
 
     /// Why the run stopped.
@@ -170,14 +198,25 @@ impl RunError {
 impl fmt::Display for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.cause(), self.pending().next()) {
-            (Some(cause @ (Cause::Tool { .. } | Cause::Hook(_) | Cause::Answer(_))), _) => {
+            (Some(cause @ (Cause::Tool { .. } | Cause::Hook(_) | Cause::InvalidAnswer(_))), _) => {
                 write!(f, "{}: {cause}", self.stop())
             }
             (Some(cause), _) => cause.fmt(f),
             (None, Some(pending)) => {
                 write!(f, "{} (`{}`, id {})", self.stop(), pending.call.name, pending.id)
             }
-            (None, None) => self.stop().fmt(f),
+            (None, None) => match (self.stop(), self.run().messages().last()) {
+                (stop @ (Stop::InvalidCalls | Stop::Repeating), Some(Message::Tool(last))) => {
+                    let fault = match last.failure {
+                        Some(Failure::UnknownTool) => ", which is no tool",
+                        Some(Failure::BadArguments) => ", with arguments that do not fit",
+                        _ => "",
+                    };
+                    let name = head(&last.name, 64).escape_debug();
+                    write!(f, "{stop} (the last call was to `{name}`{fault})")
+                }
+                (stop, _) => stop.fmt(f),
+            },
         }
     }
 }

@@ -37,12 +37,10 @@ mod completion;
 pub mod config;
 pub mod driver;
 mod error;
-mod hooks;
 mod inbox;
 #[cfg(feature = "tools")]
 mod orchestration;
 mod request;
-mod server_tools;
 pub mod session;
 mod stream;
 mod subagent;

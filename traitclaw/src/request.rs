@@ -4,6 +4,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use traitclaw_core::driver::{Gate, Listener};
+use traitclaw_core::internal::panic::catch;
 use traitclaw_core::{
     CancellationToken, Decision, ErasedTool, Event, Message, Output, Permission, Prompt,
     RegisteredTool, Run, Settings, ToolAccess, ToolChoice, ToolRegistry, ToolSet, Values,
@@ -16,7 +17,7 @@ use crate::{Agent, Completion, EventStream, Inbox, RunError};
 #[must_use = "a request does nothing until it is run"]
 pub struct Request {
     pub(crate) agent: Agent,
-    /// None to go on with the task that the run has.
+    /// None to go on with the prompt that the run has.
     pub(crate) prompt: Option<Prompt>,
     pub(crate) run: Option<Box<Run>>,
     pub(crate) history: Vec<Message>,
@@ -217,8 +218,9 @@ impl Request {
         self
     }
 
-    /// Calls `listener` with each event but the last. It must not block.
+    /// Calls `listener` with each event but the last. It must not block. If it panics, the run goes on.
     pub fn on_event(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        let listener = move |event| drop(catch(|| listener(event)));
         self.listener = Some(match self.listener {
             None => Arc::new(listener),
             Some(earlier) => Arc::new(move |event: Event| {

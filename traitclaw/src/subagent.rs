@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{
     ArgumentError, ErasedTool, Event, Output, PreparedCall, Run, Stop, ToolContext, ToolDefinition,
-    ToolError, ToolOutput, ToolPolicy,
+    ToolError, ToolOutput, ToolPolicy, ToolRegistry,
 };
 
 use crate::{Agent, Cause, Request, RunError, lock};
@@ -50,6 +50,12 @@ impl AgentTool {
     pub fn concurrent(mut self) -> Self {
         self.definition.policy.concurrent = true;
         self
+    }
+
+    /// The tools that the rules of an agent above can reach.
+    pub(crate) fn tool_names(&self) -> Vec<String> {
+        let (tools, later) = (self.agent.0.tools.tools(), &self.agent.0.options.later_tools);
+        tools.all_names().map(Into::into).chain(later.iter().cloned()).collect()
     }
 }
 

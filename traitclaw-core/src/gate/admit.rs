@@ -1,10 +1,11 @@
 //! The first half of the gate: everything that happens before a tool may have effects.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::execute::{Admitted, Closing, panic_message, within_grace};
+use super::closing::Closing;
+use super::execute::{Admitted, crashed, within_grace};
+use crate::internal::panic::{catch, caught};
 use crate::permission::Verdict;
 use crate::{
     Access, Content, Decision, Event, Failure, Gate, Invocation, Need, Outcome, Pending,
@@ -45,7 +46,9 @@ impl Gate {
             edited: None,
             span: tracing::Span::none(),
         };
-        let screened = self.screen(tools, &mut closing).await;
+        let screened = caught(self.screen(tools, &mut closing))
+            .await
+            .unwrap_or_else(|panic| Err(TurnedAway::Failed(Failure::Panicked, crashed(&panic))));
         match screened.and_then(|decoded| check_redirection(tools, closing.cx.call(), decoded)) {
             Ok(Decoded { tool, call, cx, .. }) => Ok(Admitted { tool, call, cx, closing }),
             Err(TurnedAway::Failed(failure, message)) => {
@@ -54,9 +57,7 @@ impl Gate {
             Err(TurnedAway::Answered(content)) => {
                 Err(Outcome::Done(closing.finish(content, None).await))
             }
-            Err(TurnedAway::Waiting(pending)) => {
-                Err(Outcome::Waiting(Box::new(Wait { pending: *pending, paused: None })))
-            }
+            Err(TurnedAway::Waiting(pending)) => Err(closing.wait(Wait::new(*pending))),
         }
     }
 
@@ -79,7 +80,7 @@ impl Gate {
                     self.decode(tools, self.before_tool(original.clone()).await?)?;
                 let Some(reason) = ask else { return Ok(decoded) };
                 let mut pending = Pending::new(Need::Approval, decoded.cx.call().clone(), reason);
-                pending.preview = guarded(|| decoded.call.preview())?;
+                pending.preview = decoded.call.preview();
                 let authority = self.authority(decoded.tool.definition(), &decoded.access);
                 match Box::pin(authority.ask(&pending, &decoded.cx)).await {
                     Decision::Later => return Err(TurnedAway::Waiting(Box::new(pending))),
@@ -151,13 +152,13 @@ impl Gate {
             let message = format!("Unknown tool: {}", RegistryError::unknown(name, tools.names()));
             return Err(TurnedAway::Failed(Failure::UnknownTool, message));
         };
-        let call = guarded(|| tool.prepare(arguments, &cx))?.map_err(|error| {
+        let call = tool.prepare(arguments, &cx).map_err(|error| {
             let message = format!(
                 "The arguments do not fit `{name}`. Correct them and call it again.\n{error}"
             );
             TurnedAway::Failed(Failure::BadArguments, message)
         })?;
-        let access = guarded(|| call.access())?;
+        let access = call.access();
         let ask = match self.judge(tool.definition(), &access) {
             Verdict::Allow => None,
             Verdict::Ask(reason) => Some(reason),
@@ -168,10 +169,8 @@ impl Gate {
 
     /// Whether a call would be let through as it is, with no one asked.
     pub fn admits_unasked(self: &Arc<Self>, tools: &ToolSet, invocation: &Invocation) -> bool {
-        matches!(
-            self.decode(tools, ToolContext::new(self.clone(), invocation.clone())),
-            Ok((_, None))
-        )
+        let cx = ToolContext::new(self.clone(), invocation.clone());
+        matches!(catch(|| self.decode(tools, cx)), Ok(Ok((_, None))))
     }
 }
 
@@ -206,10 +205,4 @@ fn recall(cx: &ToolContext, call: ToolCall) -> ToolContext {
         cx.gate().clone(),
         Invocation { call, turn: *turn, index: *index, decided: decided.clone() },
     )
-}
-
-/// Runs a tool's own code, which may panic.
-fn guarded<T>(code: impl FnOnce() -> T) -> Result<T, TurnedAway> {
-    catch_unwind(AssertUnwindSafe(code))
-        .map_err(|panic| TurnedAway::Failed(Failure::Panicked, panic_message(&*panic)))
 }

@@ -1,5 +1,6 @@
 //! Who may approve a call, and what "always" has approved.
 
+use crate::internal::panic::caught;
 use crate::permission::{Verdict, allows, rules_for};
 use crate::{Access, Decision, Gate, Need, Pending, Rule, ToolContext, ToolDefinition};
 
@@ -26,17 +27,19 @@ impl Gate {
         self.lineage().filter(objects).last().unwrap_or(self)
     }
 
-    /// Asks the nearest approver. With none, or once the run is cancelled, the call has to wait.
+    /// Asks the nearest approver. With none, or if it panics or the run is cancelled, the call waits.
     pub(super) async fn ask(&self, pending: &Pending, cx: &ToolContext) -> Decision {
         let Some(approver) = &self.nearest_with_approver().approver else { return Decision::Later };
-        let decision = match pending.need {
-            Need::Approval => approver.approve(pending, cx),
-            Need::Answer => approver.answer(pending, cx),
-        };
+        let decision = caught(async {
+            match pending.need {
+                Need::Approval => approver.approve(pending, cx).await,
+                Need::Answer => approver.answer(pending, cx).await,
+            }
+        });
         tokio::select! {
             biased;
             () = cx.gate().cancelled() => Decision::Later,
-            decision = decision => decision,
+            decision = decision => decision.unwrap_or(Decision::Later),
         }
     }
 

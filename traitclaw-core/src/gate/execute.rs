@@ -1,20 +1,13 @@
-//! The second half of the gate: running a tool, and turning whatever happens into a result.
+//! The second half of the gate: running a tool, within its time.
 
-use std::any::Any;
-use std::panic::AssertUnwindSafe;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures_util::FutureExt;
-use tracing::field::{Empty, debug};
-use tracing::{Instrument, Span};
+use tracing::Instrument;
+use tracing::field::Empty;
 
-use super::cap::cap;
-use crate::text::hide_url_credentials;
-use crate::tool::Effect;
-use crate::{
-    ArgumentError, Content, Decision, Event, Failure, Gate, Need, Outcome, Paused, Pending,
-    PreparedCall, Refusal, RegisteredTool, ToolContext, ToolError, ToolResult, Wait,
-};
+use super::closing::Closing;
+use crate::internal::panic::{self, caught};
+use crate::{Content, Failure, Gate, Outcome, PreparedCall, Refusal, RegisteredTool, ToolContext};
 
 /// How long a tool that watches for cancellation gets to clean up.
 const GRACE: Duration = Duration::from_secs(2);
@@ -62,7 +55,7 @@ impl Admitted<'_> {
         }
         let timeout = tool.timeout().unwrap_or(gate.limits.tool_timeout);
         let mut abandoned = CancelOnDrop(Some(&cx));
-        let mut work = AssertUnwindSafe(call.run()).catch_unwind();
+        let mut work = caught(call.run());
         let ended = tokio::select! {
             biased;
             ended = &mut work => Ok(ended),
@@ -93,10 +86,7 @@ impl Admitted<'_> {
         match ended {
             Ok(Ok(output)) => Outcome::Done(closing.finish(output.0, None).await),
             Ok(Err(error)) => Box::pin(closing.on_error(error, &cx)).await,
-            Err(panic) => {
-                let message = panic_message(&*panic);
-                Outcome::Done(closing.fail(Failure::Panicked, &message).await)
-            }
+            Err(panic) => Outcome::Done(closing.fail(Failure::Panicked, &crashed(&panic)).await),
         }
     }
 }
@@ -107,87 +97,6 @@ struct CancelOnDrop<'a>(Option<&'a ToolContext>);
 impl Drop for CancelOnDrop<'_> {
     fn drop(&mut self) {
         self.0.map(ToolContext::cancel);
-    }
-}
-
-/// What is needed to give a call its result, however far it got.
-pub(super) struct Closing {
-    /// The call as the model made it or, once admitted, as it runs.
-    pub(super) cx: ToolContext,
-    pub(super) started: Option<Instant>,
-    /// The arguments that a person put in the place of the model's.
-    pub(super) edited: Option<String>,
-    pub(super) span: Span,
-}
-
-impl Closing {
-    async fn on_error(&self, mut error: ToolError, cx: &ToolContext) -> Outcome {
-        let message = error.to_string();
-        let effect = std::mem::replace(&mut error.effect, Effect::TellModel);
-        let failure = if error.as_error().is::<ArgumentError>() {
-            Failure::BadArguments
-        } else {
-            Failure::Error
-        };
-        if matches!(effect, Effect::TellModel | Effect::EndRun) {
-            trace_sources(&cx.call().name, &error);
-        }
-        match effect {
-            Effect::TellModel => Outcome::Done(self.fail(failure, &message).await),
-            Effect::EndRun => Outcome::Fatal(self.fail(failure, &message).await),
-            Effect::Pause(pause) => {
-                let (pending, state) = *pause;
-                Outcome::Waiting(Box::new(Wait {
-                    pending,
-                    paused: Some(Paused { call: cx.call().clone(), state }),
-                }))
-            }
-            Effect::AwaitAnswer => {
-                let pending = Pending::new(Need::Answer, cx.call().clone(), message);
-                match cx.gate().ask(&pending, cx).await {
-                    Decision::Answer(content) => Outcome::Done(self.finish(content, None).await),
-                    Decision::Deny(reason) => {
-                        Outcome::Done(self.fail(Failure::Denied, &reason).await)
-                    }
-                    _ => Outcome::Waiting(Box::new(Wait { pending, paused: None })),
-                }
-            }
-        }
-    }
-
-    pub(super) async fn fail(&self, failure: Failure, message: &str) -> ToolResult {
-        self.finish(vec![Content::Text(hide_url_credentials(message).into())], Some(failure)).await
-    }
-
-    pub(super) async fn finish(
-        &self,
-        content: Vec<Content>,
-        failure: Option<Failure>,
-    ) -> ToolResult {
-        let (gate, call) = (self.cx.gate(), self.cx.call());
-        let mut result = ToolResult { failure, ..ToolResult::ok(call, content) };
-        if let Some(arguments) = &self.edited {
-            result.content.push(format!("[The user changed the arguments to {arguments}]").into());
-        }
-        for hook in gate.all_hooks() {
-            let verdict =
-                Box::pin(within_grace(gate, hook.after_tool(call, &mut result, &gate.values)));
-            if let Err(refusal) = verdict.await {
-                result = ToolResult::failed(
-                    call,
-                    Failure::Denied,
-                    format!("The result was withheld: {refusal}"),
-                );
-            }
-        }
-        result.call_id.clone_from(&call.id);
-        if let Some(failure) = result.failure {
-            self.span.record("otel.status_code", "ERROR").record("error.type", debug(failure));
-        }
-        cap(&mut result.content, &self.cx);
-        let elapsed = self.started.map(|started| started.elapsed()).unwrap_or_default();
-        gate.emit(|| Event::ToolFinished { result: Box::new(result.clone()), elapsed });
-        result
     }
 }
 
@@ -202,24 +111,11 @@ pub(super) async fn within_grace(
     };
     tokio::select! {
         biased;
-        verdict = verdict => verdict,
+        verdict = panic::verdict(verdict) => verdict,
         () = given_up => Err("the run stopped before a hook had passed it".into()),
     }
 }
 
-fn trace_sources(tool: &str, error: &ToolError) {
-    for source in std::iter::successors(error.as_error().source(), |source| source.source()) {
-        tracing::warn!(tool, source = %hide_url_credentials(&source.to_string()), "cause of a tool's error");
-    }
-}
-
-pub(super) fn panic_message(panic: &(dyn Any + Send)) -> String {
-    let text = panic
-        .downcast_ref::<String>()
-        .map(String::as_str)
-        .or(panic.downcast_ref::<&str>().copied());
-    format!(
-        "The tool crashed: {}. Try other arguments or another tool.",
-        text.unwrap_or("no message")
-    )
+pub(super) fn crashed(panic: &str) -> String {
+    format!("The tool crashed: {panic}. Try other arguments or another tool.")
 }

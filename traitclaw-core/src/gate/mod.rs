@@ -2,6 +2,7 @@
 
 mod admit;
 mod cap;
+mod closing;
 mod consent;
 mod execute;
 mod paging;

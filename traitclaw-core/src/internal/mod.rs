@@ -1,5 +1,6 @@
 //! What TraitClaw's own crates share. Not part of the API.
 
+pub mod panic;
 pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

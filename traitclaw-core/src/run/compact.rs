@@ -42,7 +42,7 @@ impl Run {
         self.keep_calls_before(count);
         let newest_user =
             self.messages.iter().rposition(|message| matches!(message, Message::User(_)));
-        let prompt = self.task.prompt;
+        let prompt = self.since_prompt.prompt;
         let old = self.messages.drain(..count).enumerate();
         let stays = |at: usize, message: &Message| {
             matches!(message, Message::User(_)) && (at == prompt || Some(at) == newest_user)
@@ -50,15 +50,15 @@ impl Run {
         let mut start = vec![Message::user(summary)];
         start.extend(old.filter(|(at, message)| stays(*at, message)).map(|(_, message)| message));
         let moved = |at: usize| at - count + start.len();
-        self.task.prompt = if prompt < count { 1 } else { moved(prompt) };
-        self.task.calls_from = moved(self.task.calls_from);
+        self.since_prompt.prompt = if prompt < count { 1 } else { moved(prompt) };
+        self.since_prompt.calls_from = moved(self.since_prompt.calls_from);
         self.messages.splice(..0, start);
     }
 
     /// Keeps the output's record of calls whole, whatever becomes of the messages before `end`.
     fn keep_calls_before(&mut self, end: usize) {
         let mut calls = self.calls_before(end);
-        self.task.earlier_calls.append(&mut calls);
-        self.task.calls_from = self.task.calls_from.max(end);
+        self.since_prompt.earlier_calls.append(&mut calls);
+        self.since_prompt.calls_from = self.since_prompt.calls_from.max(end);
     }
 }

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{CallState, Counted, OpenCall, Run, Task};
+use super::{CallState, Counted, OpenCall, Run, SincePrompt};
 use crate::{
     CallKind, Content, Decided, Decision, Failure, Message, Reply, Stop, ToolResult, Usage, Wait,
 };
@@ -16,9 +16,9 @@ use crate::{
 pub enum Entry {
     /// The conversation got its id: at its start, and again where it was forked.
     Began(Uuid),
-    /// A prompt began a new task.
+    /// A new prompt came.
     Prompted(Vec<Content>),
-    /// A message was added within the task, or from an earlier history.
+    /// A message was added after the prompt, or from an earlier history.
     Said(Message),
     /// The model replied.
     Replied {
@@ -81,12 +81,18 @@ pub enum Entry {
         /// The summary.
         summary: String,
     },
+    /// A hook refused the last messages. They leave the history until the run is resumed.
+    Withdrawn {
+        /// How many.
+        messages: usize,
+    },
     /// The run stopped.
     Stopped(Stop),
     /// The run went on.
     Resumed,
 }
 
+/// The journal, for a [driver](crate::driver) or a store.
 impl Run {
     /// From now on, keeps each new entry until [`take_entries`](Self::take_entries).
     pub fn keep_entries(&mut self) {
@@ -124,11 +130,12 @@ impl Run {
             Entry::Began(id) => self.id = id,
             Entry::Prompted(content) => {
                 let at = self.messages.len();
-                self.task = Task { prompt: at, calls_from: at, ..Task::default() };
+                self.since_prompt =
+                    SincePrompt { prompt: at, calls_from: at, ..SincePrompt::default() };
                 self.messages.push(Message::User(content));
             }
             Entry::Said(message) => {
-                self.task.last_finish = None;
+                self.since_prompt.last_finish = None;
                 self.messages.push(message);
             }
             Entry::Replied { reply, calls } => self.apply_reply(reply, calls),
@@ -158,10 +165,14 @@ impl Run {
             Entry::Saved { key, value } => drop(self.saved.insert(key, value)),
             Entry::ResultsCut(results) => self.apply_cuts(results),
             Entry::Summarized { messages, summary } => self.apply_summary(messages, summary),
-            Entry::Stopped(stop) => self.task.stop = Some(stop),
+            Entry::Stopped(stop) => self.since_prompt.stop = Some(stop),
+            Entry::Withdrawn { messages } => self.apply_withdrawal(messages),
             Entry::Resumed => {
-                if self.task.stop.take().is_some_and(Stop::is_limit) {
-                    self.task.counted = Counted::default();
+                if let Some(withdrawn) = &mut self.since_prompt.refused {
+                    self.messages.append(withdrawn);
+                }
+                if self.since_prompt.stop.take().is_some_and(Stop::is_limit) {
+                    self.since_prompt.counted = Counted::default();
                 }
             }
         }
@@ -169,8 +180,9 @@ impl Run {
 
     fn apply_reply(&mut self, reply: Reply, calls: Vec<CallKind>) {
         self.replies += 1;
-        self.task.turns += 1;
-        self.task.counted.turns += 1;
+        self.since_prompt.refused = None;
+        self.since_prompt.turns += 1;
+        self.since_prompt.counted.turns += 1;
         self.count(reply.usage);
         let parts = reply.parts.iter().enumerate().filter(|(_, part)| part.as_call().is_some());
         let open = parts.zip(calls).map(|((part, _), kind)| OpenCall {
@@ -180,7 +192,7 @@ impl Run {
         });
         self.open.clear();
         self.open.extend(open);
-        self.task.last_finish = Some(reply.finish);
+        self.since_prompt.last_finish = Some(reply.finish);
         self.messages.push(Message::Assistant(reply.parts));
     }
 
@@ -198,15 +210,15 @@ impl Run {
         if let (Some(note), Some(Message::Tool(last))) = (note, self.messages.last_mut()) {
             last.content.push(note.into());
         }
-        let counted = &mut self.task.counted;
+        let counted = &mut self.since_prompt.counted;
         counted.repeats = repeats;
         counted.invalid_turns = if all_invalid { counted.invalid_turns + 1 } else { 0 };
-        self.task.last_finish.take_if(|finish| *finish != crate::Finish::Refused);
+        self.since_prompt.last_finish.take_if(|finish| *finish != crate::Finish::Refused);
     }
 
     fn count(&mut self, usage: Usage) {
-        self.task.usage += usage;
-        self.task.counted.usage += usage;
+        self.since_prompt.usage += usage;
+        self.since_prompt.counted.usage += usage;
     }
 
     fn change_call(&mut self, index: usize, change: impl FnOnce(CallState) -> CallState) {

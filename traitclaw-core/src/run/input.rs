@@ -1,11 +1,9 @@
 //! What a driver tells a run, and the entries that follow from it.
 
-use std::collections::HashSet;
-
 use super::{CallState, INTERRUPTED, NOT_RUN, Run};
 use crate::{
-    CallKind, Decision, Entry, Failure, Finish, Invocation, Limits, Message, Need, Outcome,
-    PartKind, Prompt, Reply, Stop, ToolCall, ToolResult, Usage,
+    CallKind, Entry, Failure, Finish, Limits, Message, Need, Outcome, PartKind, Prompt, Reply,
+    Stop, ToolCall, ToolResult, Usage,
 };
 
 const CUT_OFF: &str = "Your reply was cut off at the output limit, so this call was not run. Make it again with less in it, in several calls if need be.";
@@ -13,25 +11,7 @@ const CONTINUE: &str =
     "Your reply was cut off at the output limit. Go on from exactly where it ended.";
 const TRY_AGAIN: &str = "Try again.";
 
-/// A decision that does not fit the run.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum DecisionError {
-    /// No call waits under that id.
-    #[error(
-        "no call waits under the id {id:?}; it may be decided already. Waiting now: {waiting:?}"
-    )]
-    NotPending {
-        /// The id that was given.
-        id: String,
-        /// The ids that do wait.
-        waiting: Vec<String>,
-    },
-    /// The call waits for a result, which an approval cannot give.
-    #[error("the call {0:?} waits for an answer, not for approval; answer or deny it")]
-    NeedsAnswer(String),
-}
-
+/// What a [driver](crate::driver) tells the run.
 impl Run {
     /// A conversation that has this history. A call in it that has no result is given one, and a
     /// result with no call is left out.
@@ -43,6 +23,7 @@ impl Run {
 
     /// Adds an earlier history, made whole as by [`from_history`](Self::from_history).
     pub fn import(&mut self, history: impl IntoIterator<Item = Message>) {
+        self.withdraw_again();
         self.abandon_calls();
         let mut history = history.into_iter().peekable();
         while let Some(message) = history.next() {
@@ -68,13 +49,14 @@ impl Run {
         }
     }
 
-    /// Begins a new task. Calls that were still open are answered as not run.
+    /// Takes a new prompt. Calls that were still open are answered as not run.
     pub fn prompt(&mut self, prompt: impl Into<Prompt>) {
+        self.withdraw_again();
         self.abandon_calls();
         self.record(Entry::Prompted(prompt.into().0));
     }
 
-    /// Adds a user's message within the current task.
+    /// Adds a user's message to the work on the current prompt.
     pub fn say(&mut self, prompt: impl Into<Prompt>) {
         self.abandon_calls();
         self.record(Entry::Said(Message::user(prompt)));
@@ -106,11 +88,6 @@ impl Run {
             (0..self.open.len()).for_each(|index| self.fail_call(index, failure, message));
             self.close_turn_if_done(limits.max_repeats);
         }
-    }
-
-    /// Gives the calls of the next reply their places, for a driver that starts them early.
-    pub fn next_places(&self) -> Places {
-        Places { turn: self.replies, count: 0, first_id: String::new(), later_ids: HashSet::new() }
     }
 
     /// Notes that a call is about to have effects. Commit this before it does.
@@ -148,34 +125,9 @@ impl Run {
         }
     }
 
-    /// Takes a decision about the [pending](Self::pending) call `id`, and who made it.
-    pub fn decide(
-        &mut self,
-        id: &str,
-        decision: Decision,
-        by: Option<String>,
-    ) -> Result<(), DecisionError> {
-        let found = self.open.iter().enumerate().find_map(|(index, open)| match &open.state {
-            CallState::Waiting(wait) if wait.pending.id == id => Some((index, wait.pending.need)),
-            _ => None,
-        });
-        let Some((index, need)) = found else {
-            let waiting = self.pending().map(|pending| pending.id.clone()).collect();
-            return Err(DecisionError::NotPending { id: id.into(), waiting });
-        };
-        match (need, &decision) {
-            (_, Decision::Later) => {}
-            (Need::Approval, _) | (_, Decision::Answer(_) | Decision::Deny(_)) => {
-                self.record(Entry::CallDecided { index, decision, by });
-            }
-            (Need::Answer, _) => return Err(DecisionError::NeedsAnswer(id.into())),
-        }
-        Ok(())
-    }
-
     /// Stops the run. Unless a call is pending, those that have no result are given one.
     pub fn stop(&mut self, stop: Stop) {
-        if self.task.stop.is_some() {
+        if self.since_prompt.stop.is_some() {
             return;
         }
         self.keep_saved_values();
@@ -184,20 +136,21 @@ impl Run {
         } else {
             self.abandon_calls();
         }
+        self.withdraw_again();
         self.record(Entry::Stopped(stop));
     }
 
     /// Goes on after a stop or a crash. A call that was in flight runs again only if it is
     /// repeatable; otherwise the model is told that its outcome is unknown.
     pub fn resume(&mut self) {
-        if self.task.stop == Some(Stop::Finished) {
+        if self.since_prompt.stop == Some(Stop::Finished) {
             return;
         }
         self.settle_calls_in_flight();
-        let stopped = self.task.stop;
+        let stopped = self.since_prompt.stop;
         self.record(Entry::Resumed);
         // Most providers refuse a history that ends with the model's own message.
-        match (stopped, self.task.last_finish) {
+        match (stopped, self.since_prompt.last_finish) {
             (Some(_), Some(Finish::CutOff)) => self.say(CONTINUE),
             (Some(_), Some(Finish::Refused)) => self.say(TRY_AGAIN),
             _ => {}
@@ -252,7 +205,8 @@ impl Run {
         {
             return;
         }
-        let repeats = if self.repeats_last_turn() { self.task.counted.repeats + 1 } else { 1 };
+        let repeats =
+            if self.repeats_last_turn() { self.since_prompt.counted.repeats + 1 } else { 1 };
         let note = (repeats >= warn_at.max(2)).then(|| {
             format!("[You are repeating yourself: the same call gave the same result {repeats} times in a row. Do something else, or give your answer.]")
         });
@@ -269,41 +223,5 @@ impl CallState {
             Self::Waiting(wait) => has_run(wait),
             Self::Running(_) | Self::Done(_) => true,
         }
-    }
-}
-
-/// Gives each call of one reply, in order, its position and an id that no other in it has.
-#[derive(Debug, Clone)]
-pub struct Places {
-    turn: u64,
-    count: usize,
-    // Apart from the rest, since most replies have one call and need no table.
-    first_id: String,
-    later_ids: HashSet<String>,
-}
-
-impl Places {
-    /// The next call in its place.
-    pub fn place(&mut self, mut call: ToolCall) -> Invocation {
-        let index = self.count;
-        self.name(&mut call);
-        Invocation { call, turn: self.turn, index, decided: None }
-    }
-
-    fn name(&mut self, call: &mut ToolCall) {
-        while call.id.is_empty() || call.id == self.first_id || self.later_ids.contains(&call.id) {
-            call.id = format!(
-                "{}_{}_{}",
-                if call.id.is_empty() { "call" } else { &call.id },
-                self.turn,
-                self.count
-            );
-        }
-        if self.count == 0 {
-            self.first_id.clone_from(&call.id);
-        } else {
-            self.later_ids.insert(call.id.clone());
-        }
-        self.count += 1;
     }
 }

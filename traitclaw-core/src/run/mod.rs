@@ -1,19 +1,23 @@
 //! The agent loop as plain data. A driver asks [`Run::next`], does what it says, and reports back.
 
 mod compact;
+mod decide;
 mod entry;
 mod input;
 mod output;
+mod places;
 mod repeat;
 mod step;
 mod stop;
+mod withdraw;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use decide::*;
 pub use entry::*;
-pub use input::*;
 pub use output::*;
+pub use places::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use step::*;
@@ -27,7 +31,7 @@ use crate::{
 pub(crate) const NOT_RUN: &str = "This call was not run, because the run stopped first.";
 pub(crate) const INTERRUPTED: &str = "This call was interrupted, so its outcome is unknown: it may have had all, some or none of its effects. Check before you repeat it.";
 
-/// A conversation and the state of its current task.
+/// A conversation and the state of the work on its last prompt.
 ///
 /// It does no I/O, and can be saved with serde at any step. At every stop, each call in its history
 /// has exactly one result or is still open behind a [pending](Self::pending) one, so any provider
@@ -38,7 +42,7 @@ pub struct Run {
     messages: Vec<Message>,
     /// The calls of the last message, until all of them have results.
     open: Vec<OpenCall>,
-    task: Task,
+    since_prompt: SincePrompt,
     replies: u64,
     waits: u64,
     saved: BTreeMap<String, Value>,
@@ -48,7 +52,7 @@ pub struct Run {
 
 /// What has happened since the last prompt.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-struct Task {
+struct SincePrompt {
     /// Where the prompt is among the messages.
     prompt: usize,
     /// The calls before `calls_from`, as they were before room was made.
@@ -61,6 +65,9 @@ struct Task {
     /// How the last reply ended, if nothing has been said since.
     last_finish: Option<Finish>,
     stop: Option<Stop>,
+    /// Set from a hook's refusal to the next reply: its messages, while they are out of the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    refused: Option<Vec<Message>>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -135,7 +142,7 @@ impl Run {
             id,
             messages: Vec::new(),
             open: Vec::new(),
-            task: Task::default(),
+            since_prompt: SincePrompt::default(),
             replies: 0,
             waits: 0,
             saved: BTreeMap::new(),
@@ -153,24 +160,29 @@ impl Run {
         &self.messages
     }
 
+    /// The last prompt, as it stands among the [`messages`](Self::messages).
+    pub fn last_prompt(&self) -> Option<&Message> {
+        self.messages.get(self.since_prompt.prompt)
+    }
+
     /// Model requests since the last prompt.
     pub fn turns(&self) -> u32 {
-        self.task.turns
+        self.since_prompt.turns
     }
 
     /// What was used since the last prompt, sub-agents included.
     pub fn usage(&self) -> Usage {
-        self.task.usage
+        self.since_prompt.usage
     }
 
     /// The part of [`usage`](Self::usage) that counts against the budgets.
     pub fn counted_usage(&self) -> Usage {
-        self.task.counted.usage
+        self.since_prompt.counted.usage
     }
 
     /// Why the run stopped, if it has.
     pub fn stopped(&self) -> Option<Stop> {
-        self.task.stop
+        self.since_prompt.stop
     }
 
     /// The calls that wait for someone to decide.
@@ -226,8 +238,8 @@ impl fmt::Debug for Run {
         f.debug_struct("Run")
             .field("id", &self.id)
             .field("messages", &self.messages.len())
-            .field("turns", &self.task.turns)
-            .field("stop", &self.task.stop)
+            .field("turns", &self.since_prompt.turns)
+            .field("stop", &self.since_prompt.stop)
             .finish_non_exhaustive()
     }
 }

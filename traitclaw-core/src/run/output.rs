@@ -59,21 +59,23 @@ impl CallRecord {
 impl Run {
     /// The text of the last reply since the prompt.
     pub fn content(&self) -> String {
-        let last =
-            self.task_messages().iter().rfind(|message| matches!(message, Message::Assistant(_)));
+        let last = self
+            .messages_since_prompt()
+            .iter()
+            .rfind(|message| matches!(message, Message::Assistant(_)));
         last.map(|message| message.text().into()).unwrap_or_default()
     }
 
     /// Every call that the model made since the prompt, run or not.
     pub fn tool_calls(&self) -> Vec<CallRecord> {
-        let mut calls = self.task.earlier_calls.clone();
+        let mut calls = self.since_prompt.earlier_calls.clone();
         calls.append(&mut self.calls_before(self.messages.len()));
         calls
     }
 
     /// The calls that are not yet among the earlier ones, of the messages before `end`.
     pub(super) fn calls_before(&self, end: usize) -> Vec<CallRecord> {
-        let messages = self.messages.get(self.task.calls_from..).unwrap_or_default();
+        let messages = self.messages.get(self.since_prompt.calls_from..).unwrap_or_default();
         let result =
             |at: usize, index: usize| match (messages.get(at + 1 + index), self.open.get(index)) {
                 (Some(Message::Tool(result)), _) => Some(result),
@@ -82,7 +84,8 @@ impl Run {
                 }
                 _ => None,
             };
-        let turns = messages.iter().enumerate().take(end.saturating_sub(self.task.calls_from));
+        let turns =
+            messages.iter().enumerate().take(end.saturating_sub(self.since_prompt.calls_from));
         turns
             .flat_map(|(at, message)| {
                 message
@@ -103,7 +106,7 @@ impl Run {
         }
     }
 
-    fn task_messages(&self) -> &[Message] {
-        self.messages.get(self.task.prompt..).unwrap_or_default()
+    fn messages_since_prompt(&self) -> &[Message] {
+        self.messages.get(self.since_prompt.prompt..).unwrap_or_default()
     }
 }

@@ -17,7 +17,8 @@ impl Run {
                 // The earlier one may end with our note about repeating.
                 (Message::Tool(old), CallState::Done(new)) => {
                     old.content.starts_with(&new.content)
-                        && (self.task.counted.repeats > 1 || old.content.len() == new.content.len())
+                        && (self.since_prompt.counted.repeats > 1
+                            || old.content.len() == new.content.len())
                 }
                 _ => false,
             })

@@ -20,7 +20,7 @@ pub enum Step {
 impl Run {
     /// What to do next, when no call is in flight.
     pub fn next(&self, limits: &Limits) -> Step {
-        if let Some(stop) = self.task.stop {
+        if let Some(stop) = self.since_prompt.stop {
             return Step::Stop(stop);
         }
         if !self.open.is_empty() {
@@ -32,7 +32,7 @@ impl Run {
                 _ => Step::Stop(Stop::ApprovalNeeded),
             };
         }
-        match self.task.last_finish {
+        match self.since_prompt.last_finish {
             Some(Finish::Complete) => Step::Stop(Stop::Finished),
             Some(Finish::CutOff) => Step::Stop(Stop::CutOff),
             Some(Finish::Refused) => Step::Stop(Stop::Refused),
@@ -66,7 +66,7 @@ impl Run {
     }
 
     fn limit_reached(&self, limits: &Limits) -> Option<Stop> {
-        let counted = &self.task.counted;
+        let counted = &self.since_prompt.counted;
         let was_cut_off = matches!(self.messages.last(), Some(Message::Tool(r)) if r.failure == Some(Failure::CutOff));
         if was_cut_off && counted.invalid_turns >= MAX_CUT_OFF_TURNS.min(limits.max_invalid_turns) {
             Some(Stop::CutOff)

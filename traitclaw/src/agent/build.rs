@@ -4,10 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use traitclaw_core::internal::resolve_tool_name;
-use traitclaw_core::internal::text::is_slip_for;
-use traitclaw_core::{
-    Conversation, ModelRequest, Permissions, RegistryError, Rule, ToolChoice, ToolRegistry, ToolSet,
-};
+use traitclaw_core::{Conversation, ModelRequest, ToolChoice, ToolRegistry};
 
 use super::Parts;
 use crate::tool_search::{self, LocalSearch};
@@ -26,11 +23,7 @@ impl AgentBuilder {
         }
         tool_search::resolve_names(&mut self.options.settings, &tools)?;
 
-        let mut permissions = Permissions::default();
-        permissions.mode = self.mode;
-        permissions.allow = self.rules(&self.allow, &tools)?;
-        permissions.ask = self.rules(&self.ask, &tools)?;
-        permissions.deny = self.rules(&self.deny, &tools)?;
+        let permissions = self.permissions(&toolbox)?;
 
         let model = self.resolve_model()?;
         let mut request = ModelRequest::new(&[]);
@@ -56,20 +49,5 @@ impl AgentBuilder {
             permissions: Arc::new(permissions),
             options,
         })))
-    }
-
-    /// A rule may name a tool that comes later, but one that all but names a tool is a slip that
-    /// would leave that tool unguarded.
-    fn rules(&self, texts: &[String], tools: &ToolSet) -> Result<Vec<Rule>, BuildError> {
-        let parse = |text: &String| {
-            let rule: Rule = text.parse()?;
-            let is_slip = || tools.all_names().any(|name| is_slip_for(&rule.tool, name));
-            match resolve_tool_name(&rule.tool, tools.all_names()) {
-                Err(error @ RegistryError::Unknown { .. }) if is_slip() => Err(self.placed(error)),
-                Ok(exact) if rule.pattern.is_none() => Ok(exact.parse()?),
-                _ => Ok(rule),
-            }
-        };
-        texts.iter().map(parse).collect()
     }
 }

@@ -9,9 +9,9 @@ use traitclaw_core::{
 
 use super::Options;
 use super::model::ModelChoice;
-use crate::Completion;
 use crate::session::{SessionStore, Sessions};
 use crate::toolbox::Override;
+use crate::{AgentTool, Completion};
 
 /// Sets up an [`Agent`](crate::Agent). Mistakes are reported by [`build`](Self::build).
 #[derive(Clone, Default)]
@@ -40,6 +40,9 @@ pub struct AgentBuilder {
 impl AgentBuilder {
     /// Adds a tool. For a derived one, pass the bare name of its type.
     pub fn tool(mut self, tool: impl ErasedTool) -> Self {
+        if let Some(sub_agent) = (&tool as &dyn Any).downcast_ref::<AgentTool>() {
+            self = self.later_tools(sub_agent.tool_names());
+        }
         self.own_tools = self.own_tools.tool(tool);
         self
     }

@@ -1,6 +1,9 @@
 mod build;
 mod builder;
+mod hooks;
 mod model;
+mod rules;
+mod server_tools;
 mod tools;
 
 use std::fmt;
@@ -41,6 +44,8 @@ pub(crate) struct Options {
     pub(crate) prices: Option<Prices>,
     pub(crate) context_window: Option<u32>,
     pub(crate) values: Values,
+    /// The tools that rules may name besides the agent's own: its sub-agents', and those to come.
+    pub(crate) later_tools: Vec<String>,
     pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) hooks: Vec<Arc<dyn Hook>>,
     pub(crate) completions: Vec<Arc<dyn Completion>>,
@@ -55,17 +60,17 @@ impl Agent {
         AgentBuilder::default()
     }
 
-    /// Runs one task to its end. `Ok` only if the model finished; any other end carries the run.
+    /// Runs one prompt to its end. `Ok` only if the model finished; any other end carries the run.
     pub async fn run(&self, prompt: impl Into<Prompt>) -> Result<Output, RunError> {
         self.request(prompt).run().await
     }
 
-    /// Runs one task, giving its events as they happen.
+    /// Runs one prompt, giving its events as they happen.
     pub fn stream(&self, prompt: impl Into<Prompt>) -> EventStream {
         self.request(prompt).stream()
     }
 
-    /// A task with values, a session, a history or tools of its own.
+    /// A run with values, a session, a history or tools of its own.
     pub fn request(&self, prompt: impl Into<Prompt>) -> Request {
         Request::new(self.clone(), Some(prompt.into()))
     }

@@ -63,7 +63,7 @@ impl AgentBuilder {
     }
 
     #[cfg(feature = "tools")]
-    fn all_built_ins(&mut self) -> Result<ToolSet, BuildError> {
+    pub(super) fn all_built_ins(&mut self) -> Result<ToolSet, BuildError> {
         let workspace = self.chosen_workspace()?;
         self.crew().workspace = Some(workspace.root().into());
         Ok(traitclaw_tools::builtins(&workspace)
@@ -79,7 +79,7 @@ impl AgentBuilder {
     }
 
     #[cfg(not(feature = "tools"))]
-    fn all_built_ins(&self) -> Result<ToolSet, BuildError> {
+    pub(super) fn all_built_ins(&self) -> Result<ToolSet, BuildError> {
         match &self.built_ins {
             Some(access) if *access != ToolAccess::none() => {
                 Err(BuildError::MissingFeature { what: "`.tools(..)`", feature: "tools" })

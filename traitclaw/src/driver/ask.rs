@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tracing::Instrument;
 use traitclaw_core::driver::{CallKind, Gate, Step};
+use traitclaw_core::internal::panic::verdict;
 use traitclaw_core::{
-    Delta, Event, Memo, ModelErrorKind, ModelRequest, Reply, Settings, ToolCall, ToolChoice,
-    ToolSet, Usage,
+    Delta, Event, Memo, ModelErrorKind, ModelRequest, Refusal, Reply, Settings, ToolCall,
+    ToolChoice, ToolSet, Usage,
 };
 
 use super::calls::InFlight;
-use super::context::rough_tokens;
+use super::context::{Pressure, rough_tokens};
 use super::early::EarlyCalls;
 use super::{Driver, spans, unless_cancelled};
 use crate::error::Halt;
@@ -24,8 +25,8 @@ const MAX_OVERFLOWS: usize = 3;
 impl Driver {
     pub(super) async fn take_turn(&mut self) -> Result<(), Halt> {
         let tools = self.tools().await?;
-        if self.gauge.is_full(self.run.messages(), self.instructions().len(), &tools) {
-            Box::pin(self.make_room()).await?;
+        if self.gauge.is_full(&self.run, self.instructions().len(), &tools) {
+            Box::pin(self.make_room(Pressure::Estimated)).await?;
         }
         self.gate.emit(|| Event::TurnStarted { turn: self.run.turns() + 1 });
         let mut overflows = 0;
@@ -40,8 +41,8 @@ impl Driver {
                 Ok(asked) => break asked,
                 Err(halt) if is_overflow(&halt) && overflows < MAX_OVERFLOWS => {
                     overflows += 1;
-                    self.gauge.overflowed(self.run.messages(), self.instructions().len(), &tools);
-                    if !Box::pin(self.make_room()).await? {
+                    self.gauge.overflowed(&self.run, self.instructions().len(), &tools);
+                    if !Box::pin(self.make_room(Pressure::Refused)).await? {
                         return Err(halt);
                     }
                 }
@@ -72,10 +73,9 @@ impl Driver {
         let mut streamed = false;
         let mut reply = {
             let mut request = self.model_request(tools);
-            for hook in gate.all_hooks() {
-                unless_cancelled(gate, hook.before_model(&mut request, &gate.values))
-                    .await?
-                    .map_err(Halt::because)?;
+            if let Err(refusal) = screen(gate, &mut request).await? {
+                self.run.withdraw();
+                return Err(Halt::because(refusal));
             }
             request.memo = self
                 .encoded
@@ -182,9 +182,23 @@ impl Driver {
     }
 }
 
+/// The hooks' verdict on a request.
+pub(super) async fn screen(
+    gate: &Gate,
+    request: &mut ModelRequest<'_>,
+) -> Result<Result<(), Refusal>, Halt> {
+    for hook in gate.all_hooks() {
+        let checking = verdict(hook.before_model(request, &gate.values));
+        if let Err(refusal) = unless_cancelled(gate, checking).await? {
+            return Ok(Err(refusal));
+        }
+    }
+    Ok(Ok(()))
+}
+
 async fn review(gate: &Gate, reply: &mut Reply) -> Result<(), Halt> {
     for hook in gate.all_hooks() {
-        unless_cancelled(gate, hook.after_model(reply, &gate.values))
+        unless_cancelled(gate, verdict(hook.after_model(reply, &gate.values)))
             .await?
             .map_err(Halt::because)?;
     }

@@ -30,18 +30,20 @@
 
 mod ask;
 mod calls;
-mod content;
 mod context;
 mod early;
 mod open;
 mod spans;
 mod stepping;
+mod trace_content;
 
 use std::sync::Arc;
 
 use tracing::Instrument;
 #[doc(inline)]
 pub use traitclaw_core::driver::*;
+use traitclaw_core::internal::panic::caught;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{
     Memo, Output, Prices, ReadResult, RegisteredTool, Run, Stop, ToolRegistry, ToolSet,
 };
@@ -117,7 +119,11 @@ impl Driver {
                 }
             }
         };
-        let halt = tokio::select! { biased; halt = timer => halt, halt = drive => halt };
+        let halt = tokio::select! {
+            biased;
+            halt = timer => halt,
+            halt = caught(drive) => halt.unwrap_or_else(Halt::panicked),
+        };
         if late && halt.stop == Stop::Cancelled { Stop::TimeLimit.into() } else { halt }
     }
 
@@ -169,10 +175,7 @@ impl Driver {
                 if let Err(reason) =
                     unless_cancelled(&self.gate, check.check(&self.run, &self.gate.values)).await?
                 {
-                    let reason = traitclaw_core::internal::text::shorten(
-                        &reason,
-                        self.gate.limits.max_result_bytes,
-                    );
+                    let reason = shorten(&reason, self.gate.limits.max_result_bytes);
                     self.run.say(format!("The task is not done yet: {reason}"));
                     return Ok(());
                 }
@@ -214,10 +217,8 @@ impl Driver {
             return Ok(());
         }
         // A journal with a gap would replay wrongly, so nothing is written after a failure.
-        journal.append(entries).await.map_err(|error| {
-            self.journal = None;
-            Halt::because(error)
-        })
+        let appended = caught(async { journal.append(entries).await.map_err(Halt::because) }).await;
+        appended.map_err(Halt::panicked).flatten().inspect_err(|_| self.journal = None)
     }
 
     async fn close(&mut self, halt: Halt) -> Halt {

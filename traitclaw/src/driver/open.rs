@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use traitclaw_core::driver::Gate;
+use traitclaw_core::internal::panic::{catch, caught};
 use traitclaw_core::internal::resolve_tool_name;
 use traitclaw_core::{CancellationToken, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry};
 
 use super::Driver;
 use super::context::Gauge;
-use crate::error::Halt;
 use crate::request::{Scope, paragraphs};
 use crate::session::{Journal, StoreError};
 use crate::tool_search::LocalSearch;
 use crate::toolbox::Toolbox;
 use crate::{Cause, Request, RunError};
 
-/// Where the conversation keeps the [`Scope`] of its task.
+/// Where the conversation keeps the [`Scope`] of its last request.
 const SCOPE: &str = "traitclaw.scope";
 
 impl Driver {
@@ -24,24 +24,23 @@ impl Driver {
         let held = request.return_to_session();
         let (mut run, journal) = match (request.run.take(), request.session.is_some()) {
             (run, false) => (run.map_or_else(Run::new, |run| *run), None),
-            (Some(run), true) => {
-                return Err(RunError::new(Halt::because(Cause::RunAndSession), *run));
-            }
-            (None, true) => match Box::pin(request.open_session()).await {
-                Ok((run, journal)) => (run, Some(journal)),
-                Err(cause) => {
-                    return Err(RunError::new(
-                        Halt::because(cause),
-                        held.map_or_else(Run::new, |run| *run),
-                    ));
+            (Some(run), true) => return Err(RunError::because(Cause::RunAndSession, *run)),
+            (None, true) => {
+                let opened = caught(Box::pin(request.open_session())).await;
+                match opened.map_err(Cause::Panicked).flatten() {
+                    Ok((run, journal)) => (run, Some(journal)),
+                    Err(cause) => {
+                        return Err(RunError::because(cause, *held.unwrap_or_default()));
+                    }
                 }
-            },
+            }
         };
-        match request.begin(&mut run, journal.as_deref()) {
+        let begun = catch(|| request.begin(&mut run, journal.as_deref()));
+        match begun.map_err(Cause::Panicked).flatten() {
             Ok(registry) => Ok(Self::new(request, run, journal, registry)),
             Err(cause) => {
                 run.forget_entries();
-                Err(RunError::new(Halt::because(cause), run))
+                Err(RunError::because(cause, run))
             }
         }
     }
@@ -82,13 +81,13 @@ impl Driver {
 struct Inherited<T>(T);
 
 impl Request {
-    /// Checks the request, then starts or resumes the run's task.
+    /// Checks the request, then starts or resumes the run.
     pub(super) fn begin(
         &mut self,
         run: &mut Run,
         journal: Option<&dyn Journal>,
     ) -> Result<Arc<dyn ToolRegistry>, Cause> {
-        if self.prompt.is_none() && run.messages().is_empty() {
+        if self.prompt.is_none() && run.messages().is_empty() && !run.has_withdrawn() {
             return Err(Cause::NothingToResume);
         }
         let registry = self.narrow(run)?;
@@ -138,7 +137,7 @@ impl Request {
         LocalSearch::take_over(self.own_settings(), agent.model(), &choice).map(Box::new)
     }
 
-    /// Checks the request's tools and gives them, within the scope of the task if it goes on with one.
+    /// Checks the request's tools and gives them, within the earlier scope if it resumes.
     pub(super) fn narrow(&mut self, run: &mut Run) -> Result<Arc<dyn ToolRegistry>, Cause> {
         self.toolbox().map_or(Ok(()), |toolbox| toolbox.check())?;
         if self.prompt.is_none() {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use traitclaw_core::driver::{Entry, Invocation, Outcome, Step};
+use traitclaw_core::internal::panic::{catch, caught};
 use traitclaw_core::{Run, Stop, async_trait};
 
 use super::Driver;
@@ -20,7 +21,7 @@ const GAUGE: &str = "traitclaw.gauge";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Work {
-    /// Takes the request's prompt, or its decisions, and starts or resumes the task.
+    /// Takes the request's prompt, or its decisions, and starts or resumes the run.
     Begin,
     /// Makes one model request, with room made for it first, or runs the completion checks.
     Advance,
@@ -79,8 +80,8 @@ impl Request {
         run.keep_entries();
         let kept = Kept::default();
         let registry = match &work {
-            Work::Begin => self.begin(&mut run, Some(&kept)),
-            Work::Advance | Work::Call { .. } => self.narrow(&mut run),
+            Work::Begin => catch(|| self.begin(&mut run, Some(&kept))),
+            Work::Advance | Work::Call { .. } => catch(|| self.narrow(&mut run)),
             Work::Stop { stop, lost } => {
                 lost.iter().for_each(|index| run.call_started(*index));
                 run.close_finished_turn(&self.agent.0.options.limits);
@@ -89,7 +90,7 @@ impl Request {
                 return Stepped { entries: run.take_entries(), next, cause: None, max_time };
             }
         };
-        let registry = match registry {
+        let registry = match registry.map_err(Cause::Panicked).flatten() {
             Ok(registry) => registry,
             Err(cause) => {
                 let next = match (&work, run.stopped().filter(|_| self.prompt.is_none())) {
@@ -106,11 +107,11 @@ impl Request {
         let mut driver = Driver::new(self, run, Some(Box::new(kept.clone())), registry);
         driver.starts_calls_early = false;
         let done = match work {
-            Work::Advance => driver.advance().await,
-            Work::Call { index, again } => driver.call(index, again).await,
-            Work::Begin | Work::Stop { .. } => Ok(()),
+            Work::Advance => caught(driver.advance()).await,
+            Work::Call { index, again } => caught(driver.call(index, again)).await,
+            Work::Begin | Work::Stop { .. } => Ok(Ok(())),
         };
-        let (next, cause) = match done {
+        let (next, cause) = match done.map_err(Halt::panicked).flatten() {
             Err(halt) if halt.stop != Stop::Cancelled => driver.halt(halt),
             _ => (driver.upcoming(), None),
         };

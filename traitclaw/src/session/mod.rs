@@ -13,13 +13,17 @@ pub(crate) use opening::Sessions;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
 use traitclaw_core::driver::Entry;
-use traitclaw_core::{Run, Stop, async_trait};
+use traitclaw_core::internal::text::head;
+use traitclaw_core::{Content, Run, Stop, async_trait};
 
 /// The version of the journal's format, in a database and in an export.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// Where a run keeps the id and owner of the session that it belongs to.
 const HOME: &str = "traitclaw.session";
+
+/// Longest title of a session.
+const TITLE_BYTES: usize = 200;
 
 /// Longest id or owner, in bytes.
 const MAX_NAME_BYTES: usize = 1024;
@@ -98,11 +102,7 @@ impl SessionInfo {
             match entry {
                 Entry::Stopped(stop) => self.stop = Some(*stop),
                 Entry::Prompted(prompt) if self.title.is_empty() => {
-                    self.title = traitclaw_core::internal::text::head(
-                        &traitclaw_core::Content::join_text(prompt),
-                        200,
-                    )
-                    .into();
+                    self.title = head(&Content::join_text(prompt), TITLE_BYTES).into();
                     self.stop = None;
                 }
                 Entry::Prompted(_) | Entry::Resumed => self.stop = None,
@@ -195,6 +195,18 @@ impl<S: SessionStore + ?Sized> SessionStore for Arc<S> {
 
     async fn delete(&self, key: &SessionKey) -> Result<(), StoreError> {
         (**self).delete(key).await
+    }
+
+    async fn load(&self, key: &SessionKey) -> Result<Run, StoreError> {
+        (**self).load(key).await
+    }
+
+    async fn fork(&self, key: &SessionKey, new_id: &str) -> Result<(), StoreError> {
+        (**self).fork(key, new_id).await
+    }
+
+    async fn export(&self, key: &SessionKey) -> Result<String, StoreError> {
+        (**self).export(key).await
     }
 }
 

@@ -13,7 +13,7 @@ use traitclaw_core::{
 use super::index::{Index, common_words};
 
 /// The search tool's name.
-pub(super) const TOOL: &str = "ToolSearch";
+pub(crate) const TOOL: &str = "ToolSearch";
 /// Where the conversation keeps the names of the tools found.
 const FOUND: &str = "traitclaw.found_tools";
 

@@ -11,7 +11,8 @@ use traitclaw_core::{
     ToolSet,
 };
 
-use self::catalog::{Catalog, TOOL};
+use self::catalog::Catalog;
+pub(crate) use self::catalog::TOOL;
 use crate::AgentBuilder;
 
 impl AgentBuilder {

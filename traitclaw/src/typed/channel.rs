@@ -7,6 +7,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use traitclaw_core::driver::Step;
+use traitclaw_core::internal::text::shorten;
 use traitclaw_core::schema::{Budget, Dialect, Schema};
 use traitclaw_core::{
     Failure, FnTool, Message, ModelInfo, OutputSchema, RegisteredTool, RegistryError, Run,
@@ -20,6 +21,9 @@ use crate::{Cause, lock};
 pub(crate) const TOOL: &str = "FinalAnswer";
 const DESCRIPTION: &str = "Gives your final answer and ends the task. Call it once and alone, when all other work is done.";
 const INSTRUCTIONS: &str = "Give your final answer by calling `FinalAnswer`, not as text.";
+
+/// Most of the last refusal that goes into the run's error.
+const MAX_REASON_BYTES: usize = 2_000;
 
 /// What the driver and the check of the answer share.
 pub(super) struct Reader {
@@ -73,7 +77,7 @@ impl Reader {
 /// The driver's side of a typed request.
 pub(crate) struct Channel {
     reader: Arc<Reader>,
-    retries: u32,
+    max_retries: u32,
     /// The last turn that was looked at for a refused call.
     seen_turn: Option<u32>,
 }
@@ -82,8 +86,8 @@ pub(crate) struct Channel {
 struct WithOutputTool(ToolSet);
 
 impl Channel {
-    pub(super) fn new(reader: Arc<Reader>, retries: u32) -> Self {
-        Self { reader, retries, seen_turn: None }
+    pub(super) fn new(reader: Arc<Reader>, max_retries: u32) -> Self {
+        Self { reader, max_retries, seen_turn: None }
     }
 
     /// Chooses between the model's own mode and the output tool.
@@ -156,10 +160,10 @@ impl Channel {
             _ => {}
         }
         match refusals.last() {
-            Some(reason) if step == Step::AskModel && refusals.len() > self.retries as usize => {
-                Err(Halt::because(Cause::Answer(
-                    traitclaw_core::internal::text::shorten(reason, 2000).into(),
-                )))
+            Some(reason)
+                if step == Step::AskModel && refusals.len() > self.max_retries as usize =>
+            {
+                Err(Halt::because(Cause::InvalidAnswer(shorten(reason, MAX_REASON_BYTES).into())))
             }
             _ => Ok(step),
         }

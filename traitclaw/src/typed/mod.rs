@@ -8,17 +8,17 @@ use std::sync::{Arc, Mutex};
 pub(crate) use channel::{Channel, TOOL};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use traitclaw_core::internal::panic::caught;
 use traitclaw_core::{ArgumentError, Output, Prompt, Run, TypedOutput, Values, async_trait};
 
 use self::channel::Reader;
-use crate::error::Halt;
 use crate::{Agent, Cause, Completion, Request, RunError, lock};
 
-const DEFAULT_RETRIES: u32 = 3;
+const DEFAULT_MAX_RETRIES: u32 = 3;
 
 /// Gives [`Agent`] its `run_as`. It is in the prelude, and the compiler infers `Source`.
 pub trait RunAs<Source> {
-    /// Runs one task, whose answer is a `T`.
+    /// Runs a prompt whose answer is a `T`.
     ///
     /// ```
     /// use traitclaw::{prelude::*, testing::ScriptedModel};
@@ -45,7 +45,7 @@ impl<Source> RunAs<Source> for Agent {
 
 /// Gives [`Request`] its `run_as`. It is in the prelude, and the compiler infers `Source`.
 pub trait RequestRunAs<Source> {
-    /// Runs or resumes the task, whose answer is a `T`.
+    /// Runs or resumes, for an answer that is a `T`.
     fn run_as<T: TypedOutput<Source>>(self) -> TypedRequest<T>;
 }
 
@@ -56,7 +56,7 @@ impl<Source> RequestRunAs<Source> for Request {
             schema: T::schema(),
             decode: T::decode,
             validators: Vec::new(),
-            retries: DEFAULT_RETRIES,
+            max_retries: DEFAULT_MAX_RETRIES,
         }
     }
 }
@@ -69,7 +69,7 @@ pub struct TypedRequest<T> {
     schema: String,
     decode: fn(&str) -> Result<T, ArgumentError>,
     validators: Vec<Box<Validator<T>>>,
-    retries: u32,
+    max_retries: u32,
 }
 
 type Validator<T> = dyn Fn(T) -> BoxFuture<'static, Result<T, String>> + Send + Sync;
@@ -98,8 +98,8 @@ impl<T: Send + 'static> TypedRequest<T> {
     }
 
     /// Sets how often the model may correct a refused answer. Default: 3.
-    pub fn retries(self, retries: u32) -> Self {
-        Self { retries, ..self }
+    pub fn max_retries(self, max_retries: u32) -> Self {
+        Self { max_retries, ..self }
     }
 
     /// Runs until there is a valid answer. Any other end carries the run.
@@ -109,21 +109,22 @@ impl<T: Send + 'static> TypedRequest<T> {
 
     /// Like [`run`](Self::run), and also gives the calls, the usage and the conversation.
     pub async fn run_with_output(self) -> Result<(T, Output), RunError> {
-        let Self { mut request, schema, decode, validators, retries } = self;
+        let Self { mut request, schema, decode, validators, max_retries } = self;
         let reader = Arc::new(Reader::new(schema));
         let judge = Arc::new(Judge { reader, decode, validators, accepted: Mutex::new(None) });
         request.completions.insert(0, judge.clone());
-        request.typed = Some(Box::new(Channel::new(judge.reader.clone(), retries)));
+        request.typed = Some(Box::new(Channel::new(judge.reader.clone(), max_retries)));
         let mut output = request.run().await?;
         let accepted = lock(&judge.accepted).take();
         // A run that had finished before it was resumed is not checked by the driver.
         let (answer, text) = match accepted {
             Some(accepted) => accepted,
-            None => match judge.read(&output.run).await {
-                Ok(accepted) => accepted,
-                Err(reason) => {
-                    return Err(RunError::new(Halt::because(Cause::Answer(reason)), output.run));
+            None => match caught(judge.read(&output.run)).await {
+                Ok(Ok(accepted)) => accepted,
+                Ok(Err(reason)) => {
+                    return Err(RunError::because(Cause::InvalidAnswer(reason), output.run));
                 }
+                Err(panic) => return Err(RunError::because(Cause::Panicked(panic), output.run)),
             },
         };
         output.content = text;

@@ -198,6 +198,7 @@ async fn f17_an_invented_tool_is_answered_with_the_real_names() {
         .await
         .unwrap_err();
     assert_eq!((error.stop(), error.run().turns()), (Stop::InvalidCalls, 5));
+    assert!(error.to_string().contains("`tool_9`, which is no tool"), "{error}");
 }
 
 #[tokio::test]

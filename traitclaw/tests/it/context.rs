@@ -144,3 +144,40 @@ async fn a_history_is_not_destroyed_for_instructions_that_leave_no_room() {
     let output = agent.build().unwrap().run(TASK).await.unwrap();
     assert_eq!(results(output.run.messages())[0].text().len(), 500);
 }
+
+#[tokio::test]
+async fn a_window_that_is_nearly_full_from_the_start_is_not_summarized_every_turn() {
+    let filler = |tokens: usize| "x".repeat(tokens * 4);
+    let cases = [
+        (filler(7400), TASK.into(), true),
+        (String::new(), filler(7400), true),
+        (filler(7200), TASK.into(), false),
+    ];
+    for (instructions, prompt, knows_window) in cases {
+        let turns = AtomicUsize::new(0);
+        let model = ScriptedModel::from_fn(move |sent| {
+            if tokens(sent) > WINDOW {
+                return Err(ModelError::new(ModelErrorKind::ContextTooLong, "too long"));
+            }
+            let mut reply = match sent.tools.is_empty() {
+                true => text_reply("Much was counted. ".repeat(40)),
+                false => match turns.fetch_add(1, Relaxed) {
+                    30 => text_reply("Done."),
+                    turn => call_reply([("t", json!({"say": format!("{turn:04}"), "times": 150}))]),
+                },
+            };
+            reply.usage.input_tokens = tokens(sent) as u64;
+            Ok(reply)
+        });
+        let model = model.with_info(|info| {
+            info.context_window = knows_window.then_some(WINDOW as u32);
+        });
+        let agent = agent_on(&model).tool(Log::default().writer("t")).instructions(instructions);
+        agent.build().unwrap().run(prompt).await.unwrap();
+
+        let (summaries, turns): (Vec<_>, Vec<_>) =
+            model.requests().into_iter().partition(|sent| sent.tools.is_empty());
+        assert!(summaries.len() <= 10, "{} summaries in 30 turns", summaries.len());
+        assert!(turns[1..].iter().all(|sent| sent.last_text().len() >= 200));
+    }
+}

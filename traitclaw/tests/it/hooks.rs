@@ -2,6 +2,7 @@
 
 use traitclaw::Part;
 use traitclaw::prelude::*;
+use traitclaw::session::{MemoryStore, SessionStore};
 use traitclaw::testing::ScriptedModel;
 
 use crate::support::*;
@@ -96,6 +97,47 @@ async fn a_hook_cannot_turn_a_repeatable_call_into_one_that_is_not() {
     assert!(
         agent.build().unwrap().call_tool("look", "{}").await.is_error() && log.lines().is_empty()
     );
+}
+
+struct Cleared;
+
+/// Refuses a newest message that says "PIN", unless the request is cleared.
+fn guarded_agent(model: &ScriptedModel, store: &MemoryStore) -> Agent {
+    let agent = agent_on(model).store(store.clone()).before_model(|request, values| {
+        let has_pin = request.messages.last().is_some_and(|last| last.text().contains("PIN"));
+        if has_pin && values.get::<Cleared>().is_err() { Err("no PINs".into()) } else { Ok(()) }
+    });
+    agent.build().unwrap()
+}
+
+#[tokio::test]
+async fn a_refused_prompt_never_reaches_the_model_with_a_later_one() {
+    let (model, store) = (ScriptedModel::new().says("Hello.").says("Bye."), MemoryStore::new());
+    let agent = guarded_agent(&model, &store);
+    agent.request("Hi").session("s").await.unwrap();
+    let error = agent.request("My PIN is 1234").session("s").await.unwrap_err();
+    assert_eq!(error.stop(), Stop::Blocked);
+    assert_eq!(store.load(&"s".into()).await.unwrap().messages().len(), 2);
+
+    // Nor after a resume that ends before the hook has seen it again.
+    let cancelled = CancellationToken::new();
+    cancelled.cancel();
+    agent.resume("s").cancel_on(cancelled).await.unwrap_err();
+
+    agent.request("Sorry").session("s").await.unwrap();
+    let expected = [Message::user("Hi"), Message::assistant("Hello."), Message::user("Sorry")];
+    assert_eq!(model.requests()[1].messages, expected);
+}
+
+#[tokio::test]
+async fn resuming_puts_a_refused_prompt_to_the_hooks_again() {
+    let model = ScriptedModel::new().says("Noted.");
+    let agent = guarded_agent(&model, &MemoryStore::new());
+    let error = agent.run("My PIN is 1234").await.unwrap_err();
+    let error = agent.resume(error).await.unwrap_err();
+    assert_eq!(error.stop(), Stop::Blocked);
+    agent.resume(error).value(Cleared).await.unwrap();
+    assert_eq!(model.requests()[0].messages, [Message::user("My PIN is 1234")]);
 }
 
 struct Hangs;

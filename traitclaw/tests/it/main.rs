@@ -12,8 +12,10 @@ mod limits;
 mod mcp;
 #[cfg(feature = "tools")]
 mod orchestration;
+mod panics;
 mod registries;
 mod requests;
+mod rules;
 mod run_properties;
 mod sessions;
 mod spans;

@@ -29,6 +29,10 @@ fn play(tape: &[u8], reload_at: Option<usize>) -> (Run, Vec<Entry>) {
                 check_invariant(&run);
                 go_on(&mut run, what);
             }
+            Step::AskModel if what % 13 == 0 => {
+                run.withdraw();
+                run.stop(Stop::Blocked);
+            }
             _ if what % 11 == 0 => {
                 run.stop([Stop::Cancelled, Stop::ModelFailed][usize::from(a % 2)])
             }

@@ -137,3 +137,34 @@ async fn a_stream_that_moves_to_another_task_wakes_that_task() {
     });
     reader.await.unwrap();
 }
+
+async fn call_events(request: traitclaw::Request) -> String {
+    let (mut stream, mut told) = (request.stream(), String::new());
+    while let Some(Ok(event)) = stream.next().await {
+        told += match event {
+            Event::ToolStarted(_) => "(",
+            Event::ToolFinished { .. } => ")",
+            Event::ToolWaiting { .. } => "?",
+            _ => "",
+        };
+    }
+    told
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_call_that_starts_is_seen_to_finish_or_wait() {
+    let log = Log::default();
+    for (name, arguments) in [("guarded", json!({})), ("t", json!({"ask": "Which?"}))] {
+        let agent = agent_on(&ScriptedModel::new().calls(name, arguments));
+        let agent = agent.tool(log.guarded("guarded")).tool(log.writer("t")).build().unwrap();
+        assert_eq!(call_events(agent.request("Go")).await, "(?");
+    }
+
+    // A call that started early, and is still running when its reply is discarded.
+    let endless = traitclaw::FnTool::new("a", "Waits", json!({"type": "object"}), |_, _| {
+        std::future::pending::<Result<String, ToolError>>()
+    });
+    let model = Slow { info: ModelInfo::new("test", "slow"), calls: vec![], restarts: true, log };
+    let agent = Agent::builder().model(model).tool(endless.policy(ToolPolicy::new().read_only()));
+    assert_eq!(call_events(agent.build().unwrap().request("Go")).await, "()");
+}

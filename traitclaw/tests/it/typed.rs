@@ -92,11 +92,11 @@ async fn retries_are_bounded_and_start_afresh_on_resume() {
     let model =
         answering(&[r#"{"cents":"a"}"#]).says("Three").calls("FinalAnswer", r#"{"cents":"c"}"#);
     let agent = agent(&model);
-    let error = agent.run_as::<Quote>("How much?").retries(2).await.unwrap_err();
+    let error = agent.run_as::<Quote>("How much?").max_retries(2).await.unwrap_err();
     assert_eq!((error.stop(), model.requests().len()), (Stop::InvalidAnswer, 3));
     assert!(error.to_string().ends_with(r#"cents: expected an integer, got "c""#), "{error}");
     let _ = model.calls("FinalAnswer", "{}").calls("FinalAnswer", r#"{"cents":3}"#);
-    assert_eq!(agent.resume(error).run_as::<Quote>().retries(1).await.unwrap().cents, 3);
+    assert_eq!(agent.resume(error).run_as::<Quote>().max_retries(1).await.unwrap().cents, 3);
 }
 
 #[tokio::test]

@@ -1,9 +1,11 @@
 //! Making room because someone asked, not because the window is full.
 
 use traitclaw_core::driver::Step;
+use traitclaw_core::internal::panic::caught;
 use traitclaw_core::{Run, Stop};
 
 use crate::driver::Driver;
+use crate::error::Halt;
 use crate::{Request, RunError};
 
 const MAX_SUMMARY_BYTES: usize = 8_000;
@@ -20,7 +22,8 @@ impl Request {
         };
         let last_turn = driver.run.turn_start(driver.run.messages().len().saturating_sub(1));
         let summarized = if last_turn > 1 {
-            driver.summarize(last_turn, MAX_SUMMARY_BYTES).await
+            let summarized = caught(driver.summarize(last_turn, MAX_SUMMARY_BYTES)).await;
+            summarized.map_err(Halt::panicked).flatten()
         } else {
             Ok(())
         };

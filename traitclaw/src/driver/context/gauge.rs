@@ -1,6 +1,6 @@
-use traitclaw_core::{Content, Message, PartKind, ToolSearchTool, ToolSet};
+use traitclaw_core::{Content, Message, PartKind, Run, ToolSearchTool, ToolSet};
 
-/// What a picture costs, and the least that a document does.
+/// What an image costs, and the least that a document does.
 const MEDIA_BYTES: usize = 5_000;
 /// What a message costs beside its text.
 const FRAME_BYTES: usize = 24;
@@ -17,6 +17,8 @@ pub(in crate::driver) struct Gauge {
     deferring: Option<Box<ToolSearchTool>>,
     messages_seen: usize,
     message_bytes: usize,
+    /// The part of `message_bytes` that is the prompt, which always stays.
+    prompt_bytes: usize,
 }
 
 impl Gauge {
@@ -28,32 +30,35 @@ impl Gauge {
             deferring: deferring.map(Box::new),
             messages_seen: 0,
             message_bytes: 0,
+            prompt_bytes: 0,
         }
     }
 
     /// Whether room must be made. The last fifth of the window is left for the reply.
     pub(in crate::driver) fn is_full(
         &mut self,
-        messages: &[Message],
+        run: &Run,
         instructions: usize,
         tools: &ToolSet,
     ) -> bool {
         if self.window.is_none() {
             return false;
         }
-        self.measure(messages, instructions, tools);
-        self.message_bytes > self.room()
+        self.measure(run, instructions, tools);
+        self.history_bytes() > self.room()
     }
 
     /// Takes the provider's word that this request is more than it can hold.
     pub(in crate::driver) fn overflowed(
         &mut self,
-        messages: &[Message],
+        run: &Run,
         instructions: usize,
         tools: &ToolSet,
     ) {
-        self.measure(messages, instructions, tools);
-        self.window = Some(self.window.unwrap_or(u64::MAX).min(self.tokens() / 4 * 3));
+        self.measure(run, instructions, tools);
+        // Only the history can give way, so a window below the rest would leave it no room at all.
+        let fitting = (self.bytes() - self.history_bytes() / 4) as f64 / self.bytes_per_token;
+        self.window = Some(self.window.unwrap_or(u64::MAX).min(fitting as u64));
     }
 
     /// Takes the provider's count of the request that was last measured.
@@ -84,8 +89,9 @@ impl Gauge {
         (self.bytes() as f64 / self.bytes_per_token) as u64
     }
 
-    pub(super) fn message_bytes(&self) -> usize {
-        self.message_bytes
+    /// The size of the messages but for the prompt.
+    pub(super) fn history_bytes(&self) -> usize {
+        self.message_bytes.saturating_sub(self.prompt_bytes)
     }
 
     /// How many bytes fill the window.
@@ -93,18 +99,18 @@ impl Gauge {
         (self.window.unwrap_or(u64::MAX) as f64 * self.bytes_per_token) as usize
     }
 
-    /// How many bytes of messages make the gauge full.
+    /// How many bytes of history make the gauge full.
     pub(super) fn room(&self) -> usize {
-        let (window, fixed) = (self.window_bytes(), self.bytes() - self.message_bytes);
-        // Where the tools take most of the window, history and reply share what is left.
-        (window / 5 * 4).saturating_sub(fixed).max(window.saturating_sub(fixed) / 2)
+        let (window, fixed) = (self.window_bytes(), self.bytes() - self.history_bytes());
+        // Where tools and prompt take most of the window, history and reply share what is left.
+        (window / 5 * 4).saturating_sub(fixed).max(window.saturating_sub(fixed) / 3 * 2)
     }
 
     fn bytes(&self) -> usize {
         self.fixed.as_ref().map_or(0, |(_, bytes)| *bytes) + self.message_bytes
     }
 
-    fn measure(&mut self, messages: &[Message], instructions: usize, tools: &ToolSet) {
+    fn measure(&mut self, run: &Run, instructions: usize, tools: &ToolSet) {
         if self.fixed.as_ref().is_none_or(|(measured, _)| !measured.is_same(tools)) {
             let sizes = tools
                 .definitions()
@@ -114,6 +120,8 @@ impl Gauge {
                 .map(|tool| tool.name.len() + tool.description.len() + tool.input_schema.len());
             self.fixed = Some((tools.clone(), instructions + sizes.sum::<usize>()));
         }
+        let messages = run.messages();
+        self.prompt_bytes = run.last_prompt().map_or(0, size);
         self.message_bytes += messages.iter().skip(self.messages_seen).map(size).sum::<usize>();
         self.messages_seen = messages.len();
     }

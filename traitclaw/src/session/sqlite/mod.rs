@@ -1,17 +1,19 @@
 mod commit;
+mod error;
 mod files;
+mod journal;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ffi, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use traitclaw_core::async_trait;
 use traitclaw_core::driver::Entry;
 
 use self::commit::Gathering;
 use self::files::{SessionLock, claim_database, private_file, private_folder};
+use self::journal::{SqliteJournal, entries};
 use super::{FORMAT_VERSION, Journal, SessionInfo, SessionKey, SessionStore, StoreError};
 use crate::lock;
 
@@ -126,11 +128,9 @@ impl SessionStore for SqliteStore {
         let (key, store) = (key.clone(), self.clone());
         self.with(move |connection, locks| {
             let number = find(connection, &key)?;
-            let held = Arc::new(SessionLock::take(locks, number, &key)?);
+            let held = SessionLock::take(locks, number, &key)?;
             let entries = entries(connection, number, &key.id)?;
-            let mut info = SessionInfo::new(key.id);
-            info.update(&entries);
-            let journal = SqliteJournal { store, number, length: entries.len(), info, held };
+            let journal = SqliteJournal::new(store, number, key.id, &entries, held);
             Ok((entries, Box::new(journal) as Box<dyn Journal>))
         })
         .await
@@ -179,38 +179,6 @@ fn find(connection: &Connection, key: &SessionKey) -> Result<i64, StoreError> {
     Ok(number)
 }
 
-/// SQLite notices a broken page, but not a changed text or a lost row, and a run that went on from
-/// such a journal could do a call twice.
-fn entries(connection: &Connection, session: i64, id: &str) -> Result<Vec<Entry>, StoreError> {
-    let snapshot = connection.unchecked_transaction()?;
-    let length: i64 = snapshot
-        .prepare_cached("SELECT length FROM sessions WHERE number = ?1")?
-        .query_row([session], |row| row.get(0))?;
-    let mut query = snapshot.prepare_cached(
-        "SELECT entry, checksum FROM entries WHERE session = ?1 ORDER BY position",
-    )?;
-    let (mut rows, mut entries) = (query.query([session])?, Vec::new());
-    while let Some(row) = rows.next()? {
-        let (json, position) = (row.get_ref(0)?.as_bytes().unwrap_or_default(), entries.len());
-        if row.get::<_, u32>(1)? != checksum(id, position as i64, json) {
-            return Err(StoreError::Damaged(format!("entry {position} is not as it was written")));
-        }
-        entries.push(serde_json::from_slice(json)?);
-    }
-    if entries.len() as i64 != length {
-        return Err(StoreError::Damaged(format!("it has {} of {length} entries", entries.len())));
-    }
-    Ok(entries)
-}
-
-fn checksum(id: &str, position: i64, json: &[u8]) -> u32 {
-    let mut hasher = crc32fast::Hasher::new();
-    hasher.update(&position.to_le_bytes());
-    hasher.update(id.as_bytes());
-    hasher.update(json);
-    hasher.finalize()
-}
-
 fn info(row: &Row<'_>) -> Result<SessionInfo, StoreError> {
     let (id, title, micros, stop): (String, String, i64, String) = row.try_into()?;
     let updated = SystemTime::UNIX_EPOCH + Duration::from_micros(micros.unsigned_abs());
@@ -219,80 +187,4 @@ fn info(row: &Row<'_>) -> Result<SessionInfo, StoreError> {
 
 fn micros(time: SystemTime) -> i64 {
     time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
-}
-
-struct SqliteJournal {
-    store: SqliteStore,
-    number: i64,
-    length: usize,
-    info: SessionInfo,
-    held: Arc<SessionLock>,
-}
-
-#[async_trait]
-impl Journal for SqliteJournal {
-    async fn append(&mut self, entries: Vec<Entry>) -> Result<(), StoreError> {
-        self.info.update(&entries);
-        let (number, first, info) = (self.number, self.length as i64, self.info.clone());
-        let texts: Vec<_> = entries.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
-        let (stop, length) = (serde_json::to_string(&info.stop)?, self.length + entries.len());
-        // The write goes on if this future is dropped, and the session stays locked until it ends.
-        let held = self.held.clone();
-        let write = move |connection: &Connection| {
-            let _held = &held;
-            let mut insert =
-                connection.prepare_cached("INSERT INTO entries VALUES (?1, ?2, ?3, ?4)")?;
-            for (position, json) in (first..).zip(&texts) {
-                insert.execute(params![
-                    number,
-                    position,
-                    json,
-                    checksum(&info.id, position, json.as_bytes())
-                ])?;
-            }
-            connection
-                .prepare_cached("UPDATE sessions SET title = ?2, updated_micros = ?3, stop = ?4, length = ?5 WHERE number = ?1")?
-                .execute(params![number, info.title, micros(info.updated), stop, length as i64])?;
-            Ok(())
-        };
-        self.store.commit(write).await?;
-        self.length = length;
-        Ok(())
-    }
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        use ErrorCode::{DatabaseCorrupt, DiskFull, NotADatabase, Unknown};
-        use rusqlite::Error::{
-            IntegralValueOutOfRange, InvalidColumnType, SqlInputError, Utf8Error,
-        };
-        match error.sqlite_error().map(|error| (error.code, error.extended_code.get())) {
-            // The index of the write-ahead log could not grow.
-            Some((DiskFull, _) | (_, ffi::SQLITE_IOERR_SHMSIZE)) => Self::Full,
-            // The statements are fixed, so one that SQLite cannot understand has met a broken schema.
-            Some((DatabaseCorrupt | NotADatabase | Unknown, _)) => Self::Damaged(error.to_string()),
-            _ if matches!(
-                error,
-                SqlInputError { .. }
-                    | InvalidColumnType(..)
-                    | IntegralValueOutOfRange(..)
-                    | Utf8Error(..)
-            ) =>
-            {
-                Self::Damaged("a table is not as it was written".into())
-            }
-            _ => Self::Other(error.into()),
-        }
-    }
-}
-
-impl From<io::Error> for StoreError {
-    fn from(error: io::Error) -> Self {
-        if matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) {
-            Self::Full
-        } else {
-            Self::Other(error.into())
-        }
-    }
 }

@@ -4,8 +4,8 @@ use traitclaw_core::{WebFetchTool, WebSearchTool};
 
 use crate::AgentBuilder;
 
-/// Tools on the provider's side. Their calls pass no rule, hook or approval of the agent's, and
-/// `build` fails if the model lacks the tool or cannot honour one of its options.
+/// Tools on the provider's side. Their calls do not pass the gate, so `build` fails if a deny or
+/// ask rule names one. It also fails if the model lacks the tool or cannot honour one of its options.
 impl AgentBuilder {
     /// Lets the provider fetch web pages for the model.
     pub fn web_fetch(self) -> Self {

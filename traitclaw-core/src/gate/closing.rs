@@ -1,0 +1,123 @@
+//! The end of a call: its result or its wait, and the event that tells of it.
+
+use std::time::Instant;
+
+use tracing::Span;
+use tracing::field::debug;
+
+use super::cap::cap;
+use super::execute::within_grace;
+use crate::text::hide_url_credentials;
+use crate::tool::Effect;
+use crate::{
+    ArgumentError, Content, Decision, Event, Failure, Need, Outcome, Paused, Pending, ToolCall,
+    ToolContext, ToolError, ToolResult, Wait,
+};
+
+/// What is needed to give a call its result, however far it got.
+pub(super) struct Closing {
+    /// The call as the model made it or, once admitted, as it runs.
+    pub(super) cx: ToolContext,
+    /// Set for as long as a listener has heard of the call's start and not of its end.
+    pub(super) started: Option<Instant>,
+    /// The arguments that a person put in the place of the model's.
+    pub(super) edited: Option<String>,
+    pub(super) span: Span,
+}
+
+impl Closing {
+    pub(super) async fn on_error(&mut self, mut error: ToolError, cx: &ToolContext) -> Outcome {
+        let message = error.to_string();
+        let effect = std::mem::replace(&mut error.effect, Effect::TellModel);
+        let failure = if error.as_error().is::<ArgumentError>() {
+            Failure::BadArguments
+        } else {
+            Failure::Error
+        };
+        if matches!(effect, Effect::TellModel | Effect::EndRun) {
+            trace_sources(&cx.call().name, &error);
+        }
+        match effect {
+            Effect::TellModel => Outcome::Done(self.fail(failure, &message).await),
+            Effect::EndRun => Outcome::Fatal(self.fail(failure, &message).await),
+            Effect::Pause(pause) => {
+                let (pending, state) = *pause;
+                self.wait(Wait { pending, paused: Some(Paused { call: cx.call().clone(), state }) })
+            }
+            Effect::AwaitAnswer => {
+                let pending = Pending::new(Need::Answer, cx.call().clone(), message);
+                match cx.gate().ask(&pending, cx).await {
+                    Decision::Answer(content) => Outcome::Done(self.finish(content, None).await),
+                    Decision::Deny(reason) => {
+                        Outcome::Done(self.fail(Failure::Denied, &reason).await)
+                    }
+                    _ => self.wait(Wait::new(pending)),
+                }
+            }
+        }
+    }
+
+    pub(super) async fn fail(&mut self, failure: Failure, message: &str) -> ToolResult {
+        self.finish(vec![Content::Text(hide_url_credentials(message).into())], Some(failure)).await
+    }
+
+    pub(super) async fn finish(
+        &mut self,
+        content: Vec<Content>,
+        failure: Option<Failure>,
+    ) -> ToolResult {
+        let (gate, call) = (self.cx.gate(), self.cx.call());
+        let mut result = ToolResult { failure, ..ToolResult::ok(call, content) };
+        if let Some(arguments) = &self.edited {
+            result.content.push(format!("[The user changed the arguments to {arguments}]").into());
+        }
+        for hook in gate.all_hooks() {
+            let verdict = async { hook.after_tool(call, &mut result, &gate.values).await };
+            if let Err(refusal) = Box::pin(within_grace(gate, verdict)).await {
+                result = ToolResult::failed(
+                    call,
+                    Failure::Denied,
+                    format!("The result was withheld: {refusal}"),
+                );
+            }
+        }
+        result.call_id.clone_from(&call.id);
+        if let Some(failure) = result.failure {
+            self.span.record("otel.status_code", "ERROR").record("error.type", debug(failure));
+        }
+        cap(&mut result.content, &self.cx);
+        self.report(|_| result.clone());
+        result
+    }
+
+    pub(super) fn wait(&mut self, wait: Wait) -> Outcome {
+        self.started = None;
+        self.cx.gate().emit(|| Event::ToolWaiting {
+            call_id: self.cx.call_id().into(),
+            need: wait.pending.need,
+            reason: wait.pending.reason.clone(),
+        });
+        Outcome::Waiting(Box::new(wait))
+    }
+
+    fn report(&mut self, result: impl FnOnce(&ToolCall) -> ToolResult) {
+        let Some(started) = self.started.take() else { return };
+        self.cx.gate().emit(|| Event::ToolFinished {
+            result: Box::new(result(self.cx.call())),
+            elapsed: started.elapsed(),
+        });
+    }
+}
+
+/// A call may be dropped halfway, as when it started early and its reply was then discarded.
+impl Drop for Closing {
+    fn drop(&mut self) {
+        self.report(|call| ToolResult::failed(call, Failure::Interrupted, crate::run::INTERRUPTED));
+    }
+}
+
+fn trace_sources(tool: &str, error: &ToolError) {
+    for source in std::iter::successors(error.as_error().source(), |source| source.source()) {
+        tracing::warn!(tool, source = %hide_url_credentials(&source.to_string()), "cause of a tool's error");
+    }
+}
