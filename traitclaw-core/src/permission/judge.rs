@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Gate, Permission, Rule, Subject, ToolDefinition, is_same_tool_name};
+use crate::{Access, Gate, Permission, Rule, Subject, ToolDefinition};
 
 /// An agent's mode and rules. Deny beats ask, ask beats allow, and allow beats the mode.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,10 +27,7 @@ pub(crate) enum Verdict {
 
 impl Permissions {
     pub(crate) fn judge(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
-        let touches = |rule: &&Rule| {
-            names_all_of(rule, tool)
-                || access.subjects.iter().any(|subject| covers(rule, &**subject))
-        };
+        let touches = |rule: &&Rule| restricts(rule, tool, access);
         if let Some(rule) = self.deny.iter().find(touches) {
             return Verdict::Deny(format!("the rule `{rule}` denies it"));
         }
@@ -89,8 +86,7 @@ impl Gate {
 
 /// Whether `rules` name the whole tool, or cover everything that the call touches.
 pub(crate) fn allows(rules: &[Rule], tool: &ToolDefinition, access: &Access) -> bool {
-    // Only by its exact name: a rule for someone's own `exec` must not open `Bash`.
-    let whole_tool = rules.iter().any(|rule| rule.pattern.is_none() && rule.tool == tool.name);
+    let whole_tool = rules.iter().any(|rule| rule.pattern.is_none() && rule.spells(&tool.name));
     let is_allowed = |subject: &dyn Subject| {
         (whole_tool && !subject.needs_naming())
             || rules.iter().any(|Rule { tool, pattern }| {
@@ -110,10 +106,12 @@ pub(crate) fn rules_for(tool: &ToolDefinition, access: &Access) -> Vec<Rule> {
     access.subjects.iter().map(|subject| rule(Some(subject.pattern()))).collect()
 }
 
-fn names_all_of(rule: &Rule, tool: &ToolDefinition) -> bool {
-    rule.pattern.is_none() && is_same_tool_name(&rule.tool, &tool.name)
-}
-
-fn covers(rule: &Rule, subject: &dyn Subject) -> bool {
-    rule.pattern.as_ref().is_some_and(|pattern| subject.is_covered_by(&rule.tool, pattern))
+/// Whether a deny or ask rule covers the call. With nothing to match a pattern against, it may.
+fn restricts(rule: &Rule, tool: &ToolDefinition, access: &Access) -> bool {
+    match &rule.pattern {
+        Some(pattern) if !access.subjects.is_empty() => {
+            access.subjects.iter().any(|subject| subject.is_covered_by(&rule.tool, pattern))
+        }
+        _ => rule.is_about(&tool.name),
+    }
 }

@@ -1,6 +1,8 @@
 mod access;
 mod judge;
 mod rule;
+#[cfg(test)]
+mod tests;
 
 pub use access::*;
 pub use judge::*;

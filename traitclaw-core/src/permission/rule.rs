@@ -3,7 +3,13 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::internal::is_legal_tool_name;
+use crate::is_same_tool_name;
+
 /// A tool's name with an optional pattern: `Bash`, `Bash(git status:*)`, `Read(src/**)`.
+///
+/// A name that ends in `*` stands for every tool that starts so: `files__*` is all the tools of the
+/// MCP server `files`. `mcp__files` means the same.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
@@ -17,9 +23,28 @@ pub struct Rule {
 /// A text that is not a [`Rule`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "{0:?} is not a rule; write a tool's name, or a name and a pattern as in `Bash(git status:*)`"
+    "{0:?} is not a rule; write a tool's name, the start of names as in `files__*`, or a name and a pattern as in `Bash(git status:*)`"
 )]
 pub struct RuleError(String);
+
+impl Rule {
+    /// Whether this is a rule about the tool `name`. Case, underscores and aliases are forgiven.
+    pub fn is_about(&self, name: &str) -> bool {
+        let lowered = Self { tool: self.tool.to_ascii_lowercase(), pattern: None };
+        is_same_tool_name(&self.tool, name) || lowered.spells(&name.to_ascii_lowercase())
+    }
+
+    /// The same with nothing forgiven: a rule for someone's own `exec` must not open `Bash`.
+    pub(super) fn spells(&self, name: &str) -> bool {
+        let fits =
+            |text: &str| text.strip_suffix('*').map_or(text == name, |s| name.starts_with(s));
+        let is_of_server = |server| name.strip_prefix(server).is_some_and(|r| r.starts_with("__"));
+        fits(&self.tool)
+            || self.tool.strip_prefix("mcp__").is_some_and(|rest| {
+                if rest.contains("__") { fits(rest) } else { is_of_server(rest) }
+            })
+    }
+}
 
 impl FromStr for Rule {
     type Err = RuleError;
@@ -30,10 +55,14 @@ impl FromStr for Rule {
             Some((tool, rest)) => (tool, Some(rest.strip_suffix(')').ok_or_else(error)?.trim())),
             None => (text, None),
         };
-        if !crate::is_legal_tool_name(tool.trim()) || pattern == Some("") {
-            return Err(error());
-        }
-        Ok(Self { tool: tool.trim().into(), pattern: pattern.map(Into::into) })
+        let tool = tool.trim();
+        let is_sound = match tool.strip_suffix('*') {
+            Some(start) => pattern.is_none() && (start.is_empty() || is_legal_tool_name(start)),
+            None => pattern != Some("") && is_legal_tool_name(tool),
+        };
+        is_sound
+            .then(|| Self { tool: tool.into(), pattern: pattern.map(Into::into) })
+            .ok_or_else(error)
     }
 }
 

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use pattern::with_plain_brackets;
 use pattern::{PathPattern, Strictness};
 pub(crate) use sensitive::protected_places;
-pub(crate) use subject::path_access;
+pub(crate) use subject::{path_access, refused_anyway};
 use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
 
 /// Whether a path may be used with no one asked, from the mildest to the strictest.

@@ -40,6 +40,22 @@ pub(crate) fn path_access(caller: &str, place: &Place, usage: Use) -> Access {
     access.needing(Permission::FullAccess, format!("{place} {danger}"))
 }
 
+/// For a call that will fail by itself. No pattern holds it back, so the model learns the real cause.
+pub(crate) fn refused_anyway() -> Access {
+    struct Nothing;
+
+    impl Subject for Nothing {
+        fn is_covered_by(&self, _: &str, _: &str) -> bool {
+            false
+        }
+
+        fn pattern(&self) -> String {
+            "<nothing>".into()
+        }
+    }
+    Access::to(Nothing)
+}
+
 impl PathSubject {
     fn rule(&self, tool: &str, pattern: &str, how: Strictness) -> Option<PathRule> {
         PathRule::new(&self.root, &self.caller, tool, pattern, how)

@@ -3,7 +3,7 @@ use std::sync::OnceLock;
 use traitclaw_core::{Access, ToolContext};
 
 use super::{FileError, Place, Workspace};
-use crate::rules::{Use, path_access};
+use crate::rules::{Use, path_access, refused_anyway};
 
 /// The workspace as one call sees it.
 ///
@@ -22,7 +22,9 @@ impl Scope {
     /// What the gate must know of this call. A path that cannot be used fails later, unasked.
     pub(crate) fn access(&self, path: &str, usage: Use, cx: &ToolContext) -> Access {
         let place = self.judged.get_or_init(|| self.workspace.locate(path).ok());
-        place.as_ref().map(|place| path_access(&cx.call().name, place, usage)).unwrap_or_default()
+        place
+            .as_ref()
+            .map_or_else(refused_anyway, |place| path_access(&cx.call().name, place, usage))
     }
 
     /// The place that the gate judged.

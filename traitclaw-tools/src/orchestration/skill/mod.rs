@@ -15,7 +15,7 @@ use traitclaw_core::{
 
 use super::{choose, required};
 use crate::blocking::blocking;
-use crate::rules::Use;
+use crate::rules::{Use, refused_anyway};
 use crate::{Clearance, PathRules, Workspace};
 
 const MAX_LISTED_FILES: usize = 50;
@@ -55,7 +55,7 @@ impl ToolExecute for Skill {
     type Output = String;
 
     fn access(&self) -> Access {
-        self.name().map(|name| Access::to(Named(name.into()))).unwrap_or_default()
+        self.name().map_or_else(|_| refused_anyway(), |name| Access::to(Named(name.into())))
     }
 
     async fn execute(&self) -> Result<String, ToolError> {
