@@ -5,7 +5,7 @@ pub(crate) mod notebook;
 pub(crate) mod pdf;
 pub(crate) mod text;
 
-/// The media type of a picture that every provider takes, from its first bytes.
+/// The media type of an image that every provider takes, from its first bytes.
 pub(crate) fn image_type(start: &[u8]) -> Option<&'static str> {
     match start {
         [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1a, b'\n', ..] => Some("image/png"),
@@ -15,5 +15,5 @@ pub(crate) fn image_type(start: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// Providers refuse larger pictures, and one in the history would fail every later request.
+/// Providers refuse larger images, and one in the history would fail every later request.
 pub(crate) const MAX_IMAGE_BYTES: u64 = 5_000_000 / 4 * 3;

@@ -56,7 +56,7 @@ impl Cell<'_> {
 #[derive(Default)]
 pub(crate) struct Rendered {
     pub(crate) text: String,
-    /// Each picture, with the number of the line that stands for it.
+    /// Each image, with the number of the line that stands for it.
     pub(crate) images: Vec<(u64, Content)>,
     lines: u64,
 }
@@ -95,8 +95,8 @@ impl Rendered {
             }
         };
         self.push(&shorten(&without_colours(&text), MAX_OUTPUT_BYTES));
-        let picture = ["image/png", "image/jpeg"].into_iter().find(|kind| data.get(kind).is_some());
-        if let Some(kind) = picture {
+        let image = ["image/png", "image/jpeg"].into_iter().find(|kind| data.get(kind).is_some());
+        if let Some(kind) = image {
             let media = Media::from_base64(kind, joined(&data[kind]).replace(['\r', '\n'], ""));
             if media.size() as u64 > MAX_IMAGE_BYTES {
                 return self.push(&format!("[{kind}, too large to show]"));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use lopdf::content::Content;
-use lopdf::{Dictionary, Document, Encoding, LoadOptions, Object, ObjectId};
+use lopdf::{Dictionary, Document, Encoding, LoadOptions, Object, ObjectId, Stream};
 use traitclaw_core::ToolError;
 
 use crate::blocking::on_deep_stack;
@@ -30,6 +30,8 @@ enum PdfError {
     Locked,
     #[error("The PDF is too large or too complex to read.")]
     TooComplex,
+    #[error("The PDF has parts that are nested more than {MAX_FORM_DEPTH} deep, and are not read.")]
+    TooDeep,
     #[error("The PDF has no text that can be extracted. It may be a scan.")]
     NoText,
 }
@@ -73,6 +75,7 @@ fn extract(bytes: &[u8]) -> Result<String, PdfError> {
         text: String::new(),
         run_length: 0,
         forms_in_page: 0,
+        is_too_deep: false,
         deadline,
     };
     let (mut has_text, mut problem) = (false, PdfError::NoText);
@@ -80,9 +83,15 @@ fn extract(bytes: &[u8]) -> Result<String, PdfError> {
         reader.text += &format!("--- page {} ---\n", index + 1);
         let start = reader.text.len();
         let outcome = reader.check_bounds().and_then(|()| reader.page(page));
-        has_text |= !reader.text[start..].trim().is_empty();
+        let is_blank = reader.text[start..].trim().is_empty();
+        has_text |= !is_blank;
         reader.separate('\n');
+        if reader.is_too_deep {
+            reader.text += &format!("[{}]\n", PdfError::TooDeep);
+            problem = PdfError::TooDeep;
+        }
         match outcome {
+            Ok(()) if is_blank => reader.text += "[This page has no text. It may be a scan.]\n",
             Ok(()) => {}
             Err(PdfError::TooComplex) => return Err(PdfError::TooComplex),
             Err(error) => {
@@ -118,18 +127,28 @@ struct PageReader<'d> {
     /// How many characters the last operator showed.
     run_length: usize,
     forms_in_page: usize,
+    /// Whether a form of this page was left out for its depth.
+    is_too_deep: bool,
     deadline: Instant,
 }
 
 impl<'d> PageReader<'d> {
     fn page(&mut self, page: ObjectId) -> Result<(), PdfError> {
-        self.forms_in_page = 0;
+        (self.forms_in_page, self.is_too_deep) = (0, false);
         let (own, inherited) = self.document.get_page_resources(page)?;
         let inherited =
             inherited.into_iter().filter_map(|id| self.document.get_dictionary(id).ok());
         let resources: Vec<_> = own.into_iter().chain(inherited).collect();
         let content = self.document.get_page_content_with_limit(page, MAX_STREAM_BYTES)?;
-        self.content(&content, &resources, 0)
+        self.content(&content, &resources, 0)?;
+        // What is filled into a field, or stamped on the page, is a form beside its content.
+        for annotation in self.document.get_page_annotations(page)? {
+            let looks = self.document.get_dict_in_dict(annotation, b"AP");
+            if let Ok(Object::Stream(form)) = looks.and_then(|l| l.get_deref(b"N", self.document)) {
+                self.form(form, &resources, 0)?;
+            }
+        }
+        Ok(())
     }
 
     fn content(
@@ -154,7 +173,11 @@ impl<'d> PageReader<'d> {
                 "Tm" => height = number(5),
                 "T*" | "'" | "\"" => self.separate('\n'),
                 "Tf" => font = name,
-                "Do" if depth < MAX_FORM_DEPTH => self.form(name, resources, depth)?,
+                "Do" => {
+                    if let Some(Object::Stream(form)) = self.resource(resources, b"XObject", name) {
+                        self.form(form, resources, depth)?;
+                    }
+                }
                 _ => {}
             }
             match operation.operator.as_str() {
@@ -183,17 +206,18 @@ impl<'d> PageReader<'d> {
 
     fn form(
         &mut self,
-        name: &[u8],
+        form: &'d Stream,
         outer: &[&'d Dictionary],
         depth: usize,
     ) -> Result<(), PdfError> {
-        let Some(Object::Stream(form)) = self.resource(outer, b"XObject", name) else {
-            return Ok(());
-        };
         if form.dict.get(b"Subtype").and_then(Object::as_name).ok() != Some(b"Form") {
             return Ok(());
         }
         self.forms_in_page += 1;
+        if depth >= MAX_FORM_DEPTH {
+            self.is_too_deep = true;
+            return Ok(());
+        }
         let own = self.document.get_dict_in_dict(&form.dict, b"Resources").ok();
         let resources: Vec<_> = own.into_iter().chain(outer.iter().copied()).collect();
         self.separate('\n');

@@ -39,6 +39,29 @@ async fn text_keeps_its_lines_words_and_pages() {
 }
 
 #[tokio::test]
+async fn what_is_not_read_is_marked() {
+    let project = Project::new(&[]);
+    project.put("a.pdf", pdf(&["/X Do BT /F 9 Tf (after) Tj ET", ""], "/X Do"));
+    let text = project.read("a.pdf").await;
+    let (first, second) = text.split_once("page 2").unwrap();
+    assert!(first.contains("after") && first.contains("nested more than 8"), "{text}");
+    assert!(second.contains("has no text") && !second.contains("nested"), "{text}");
+}
+
+#[tokio::test]
+async fn a_filled_field_is_read() {
+    let mut document = Document::load_mem(&pdf(&["BT /F 9 Tf (Name:) Tj ET"], "")).unwrap();
+    let value = Stream::new(dictionary! {"Subtype" => "Form"}, "BT /F 9 Tf (Ann) Tj ET".into());
+    let looks = dictionary! {"N" => document.add_object(value)};
+    let field = document.add_object(dictionary! {"Subtype" => "Widget", "AP" => looks});
+    let page = document.page_iter().next().unwrap();
+    document.get_dictionary_mut(page).unwrap().set("Annots", vec![field.into()]);
+    let project = Project::new(&[]);
+    document.save(project.path("a.pdf")).unwrap();
+    assert!(project.read("a.pdf").await.contains("Ann"));
+}
+
+#[tokio::test]
 async fn a_broken_or_endless_pdf_is_an_error() {
     let project = Project::new(&[]);
     let nested =
@@ -46,7 +69,8 @@ async fn a_broken_or_endless_pdf_is_an_error() {
     for (bytes, word) in [
         (b"%PDF-1.4\nnothing".to_vec(), "cannot be read"),
         (nested.into(), "The PDF"),
-        (pdf(&["/X Do"], "/X Do"), "no text"),
+        (pdf(&["/X Do"], "/X Do"), "nested more than 8"),
+        (pdf(&[""], ""), "no text"),
         (pdf(&["/X Do"], &"/X Do ".repeat(50)), "too complex"),
         (pdf(&[&" ".repeat(9 << 20)], ""), "cannot be read"),
     ] {

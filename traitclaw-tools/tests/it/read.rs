@@ -62,7 +62,7 @@ async fn a_pipe_is_refused_and_not_waited_for() {
 }
 
 #[tokio::test]
-async fn pictures_are_known_by_their_content() {
+async fn images_are_known_by_their_content() {
     let project = Project::new(&[]);
     project.put("a.JPG", b"\x89PNG\r\n\x1a\nrest");
     project.put("b", b"\xff\xd8\xff\xe0rest");
