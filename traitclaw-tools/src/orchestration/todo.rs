@@ -1,11 +1,11 @@
 use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
+use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{Conversation, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::lines_or;
-use crate::shell::lock;
 
 const KEY: &str = "traitclaw.todos";
 const MAX_TODOS: usize = 100;

@@ -29,10 +29,11 @@ pub(crate) use seatbelt::Confinement;
 use seatbelt::Network;
 use survey::{Findings, Survey, identity};
 use tempfile::TempDir;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Permission, Permissions, ToolContext};
 
 use crate::Workspace;
-use crate::shell::{lock, run_empty_command};
+use crate::shell::run_empty_command;
 
 /// How many sets of rules have their survey of a workspace kept.
 const KEPT_SURVEYS: usize = 4;

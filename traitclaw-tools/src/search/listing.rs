@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use traitclaw_core::internal::lock;
+
 pub(super) struct Listing<K> {
     wanted: Range<usize>,
     gathered: Mutex<Gathered<K>>,
@@ -32,7 +34,7 @@ impl<K: Ord> Listing<K> {
 
     /// Adds the first `lines` of a group that has `total` in all.
     pub(super) fn add(&self, key: K, lines: Vec<String>, total: usize) {
-        let gathered = &mut *self.gathered.lock().unwrap_or_else(PoisonError::into_inner);
+        let gathered = &mut *lock(&self.gathered);
         gathered.total += total;
         gathered.kept += lines.len();
         gathered.groups.insert(key, lines);

@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Mutex};
 
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Conversation, async_trait};
-
-use super::lock;
 
 const MAX_RUNNING: usize = 32;
 /// Most jobs remembered. The oldest that has ended makes room.

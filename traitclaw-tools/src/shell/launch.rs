@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Access, Permission, ToolContext, ToolError};
 
+use super::environment;
 use super::process::{Exit, Process};
-use super::{environment, lock};
 use crate::Workspace;
 use crate::sandbox::{Confinement, Lookout, Sandbox};
 

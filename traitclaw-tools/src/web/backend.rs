@@ -9,6 +9,7 @@ use traitclaw_core::{ToolContext, ToolError};
 use url::{Url, form_urlencoded};
 
 use super::client::{body, send};
+use super::consent::Receiver;
 use crate::blocking::blocking;
 use crate::format::html::{self, selector};
 
@@ -83,6 +84,13 @@ impl SearchBackend {
 
     fn new(kind: Kind, url: &str, key: &str) -> Self {
         Self(vec![Service { kind, url: url.into(), key: key.trim().into() }])
+    }
+
+    /// The hosts that may get a query. Searching there is no leave to fetch from them.
+    pub(super) fn receiver(&self) -> Receiver {
+        let host = |service: &Service| Some(Url::parse(&service.url).ok()?.host_str()?.to_owned());
+        let hosts: Vec<_> = self.0.iter().filter_map(host).collect();
+        Receiver(format!("the search at {}", hosts.join(" or ")))
     }
 
     pub(super) async fn search(

@@ -3,6 +3,8 @@
 use traitclaw_core::{Subject, is_same_tool_name};
 use url::{Host, Url};
 
+use super::consent::Receiver;
+
 /// A host in one spelling: lower case, in Punycode, with no `www.` and no final dot.
 #[derive(PartialEq)]
 pub(super) struct Domain(String);
@@ -18,8 +20,8 @@ impl Domain {
         Self(host.strip_prefix("www.").filter(|rest| rest.contains('.')).unwrap_or(host).into())
     }
 
-    pub(super) fn as_str(&self) -> &str {
-        &self.0
+    pub(super) fn receiver(&self) -> Receiver {
+        Receiver(self.0.clone())
     }
 
     fn fits(&self, tool: &str, pattern: &str, with_subdomains: bool) -> bool {

@@ -1,9 +1,10 @@
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
+use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::head;
 use traitclaw_core::{
     Access, Content, Permission, Tool, ToolContext, ToolDefinition, ToolError, ToolExecute,
@@ -15,6 +16,7 @@ use super::client::{HttpError, MAX_TIME, Web, body, send};
 use super::domain::Domain;
 use crate::blocking::{blocking, room_for_text};
 use crate::format::{MAX_IMAGE_BYTES, html, image_type, pdf, text};
+use crate::rules::refused_anyway;
 
 const MAX_REDIRECTS: usize = 10;
 const PAGE_BYTES: usize = 32 << 10;
@@ -67,8 +69,7 @@ impl ToolExecute for WebFetch {
     type Output = Content;
 
     fn access(&self) -> Access {
-        // No one is asked about a URL that will be refused anyway.
-        self.first_url().map(|url| self.access_to(&url)).unwrap_or_default()
+        self.first_url().map_or_else(|_| refused_anyway(), |url| self.access_to(&url))
     }
 
     fn preview(&self) -> Option<String> {
@@ -77,9 +78,9 @@ impl ToolExecute for WebFetch {
 
     async fn execute(&self) -> Result<Content, ToolError> {
         let (url, page) = (self.first_url()?, self.page.unwrap_or(1).max(1));
-        self.cx.conversation().save(&approval_key(&Domain::of(&url)), &true)?;
+        Domain::of(&url).receiver().remember(&self.cx)?;
         let last = self.cx.conversation().live::<LastFetched>();
-        let last = || last.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let last = || lock(&last.0);
         let kept = last().clone().filter(|(kept, _)| page > 1 && *kept == url);
         let text = match kept {
             Some((_, text)) => text,
@@ -114,14 +115,9 @@ impl WebFetch {
         Ok(url)
     }
 
-    /// A URL can carry data out, so the first fetch from each domain needs approval.
     fn access_to(&self, url: &Url) -> Access {
         let domain = Domain::of(url);
-        if matches!(self.cx.conversation().load(&approval_key(&domain)), Ok(Some(true))) {
-            return Access::to(domain).needing(Permission::ReadOnly, "the domain is approved");
-        }
-        let because = format!("nothing has been fetched from {} yet", domain.as_str());
-        Access::to(domain).needing(Permission::FullAccess, because)
+        domain.receiver().guard(Access::to(domain), &self.cx)
     }
 
     async fn fetch(&self, url: Url) -> Result<Content, ToolError> {
@@ -137,7 +133,8 @@ impl WebFetch {
     }
 
     async fn follow(&self, client: &reqwest::Client, mut url: Url) -> Result<Response, FetchError> {
-        let this_tool = ToolDefinition::new(self.cx.call().name.clone(), "", "");
+        let mut this_tool = ToolDefinition::new(self.cx.call().name.clone(), "", "");
+        this_tool.policy.permission = Permission::ReadOnly;
         for _ in 0..=MAX_REDIRECTS {
             let accept = "text/markdown, text/html;q=0.9, */*;q=0.5";
             let response = send(client.get(url.clone()).header(ACCEPT, accept)).await?;
@@ -156,10 +153,6 @@ impl WebFetch {
         }
         Err(FetchError::TooManyRedirects)
     }
-}
-
-fn approval_key(domain: &Domain) -> String {
-    format!("traitclaw.fetched:{}", domain.as_str())
 }
 
 fn header(response: &Response, name: HeaderName) -> Option<&str> {

@@ -3,6 +3,7 @@
 mod address;
 mod backend;
 mod client;
+mod consent;
 mod domain;
 mod fetch;
 mod search;

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 use traitclaw_core::internal::text::head;
-use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute};
 
 use super::client::Web;
 
@@ -27,7 +27,16 @@ pub(crate) struct WebSearch {
 impl ToolExecute for WebSearch {
     type Output = String;
 
+    fn access(&self) -> Access {
+        self.web.options.search.receiver().guard(Access::default(), &self.cx)
+    }
+
+    fn preview(&self) -> Option<String> {
+        Some(self.query.clone())
+    }
+
     async fn execute(&self) -> Result<String, ToolError> {
+        self.web.options.search.receiver().remember(&self.cx)?;
         let query = self.query.trim();
         if query.is_empty() || query.len() > MAX_QUERY_BYTES {
             return Err(format!("`query` is blank, or longer than {MAX_QUERY_BYTES} bytes.").into());

@@ -6,11 +6,12 @@
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::path::{Component, Path, PathBuf};
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 use std::{fmt, io};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::{Dir, OpenOptions};
+use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::{closest, head};
 
 use super::{FileError, Workspace};
@@ -59,7 +60,7 @@ impl Workspace {
 
     /// Waits until no other call of this workspace is changing a file.
     pub(crate) fn lock_changes(&self) -> MutexGuard<'_, ()> {
-        self.root.changing.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.root.changing)
     }
 }
 

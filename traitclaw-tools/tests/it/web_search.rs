@@ -1,6 +1,7 @@
 //! Each service is a mock that answers in the service's format.
 
 use serde_json::json;
+use traitclaw_core::Decision;
 use traitclaw_tools::SearchBackend;
 
 use crate::harness::Project;
@@ -31,7 +32,8 @@ async fn services() -> Server {
 }
 
 fn using(backend: SearchBackend) -> Project {
-    Project::new(&[]).options(|workspace| workspace.search_backend(backend))
+    let project = Project::new(&[]).options(|workspace| workspace.search_backend(backend));
+    project.under(json!({"allow": ["WebSearch"]}))
 }
 
 #[tokio::test]
@@ -61,4 +63,19 @@ async fn a_failure_is_not_an_empty_list_and_shows_no_key() {
     let backend = SearchBackend::duckduckgo().at(server.url("/blocked")).or(brave("/refused"));
     let text = using(backend.clone()).fails("WebSearch", query, "Check the key").await;
     assert!(text.contains("blocks") && !format!("{text} {backend:?}").contains("k3y"));
+}
+
+#[tokio::test]
+async fn no_query_is_sent_before_the_service_is_approved() {
+    for mode in ["workspace-write", "read-only"] {
+        let (server, query) = (services().await, json!({"query": "tides"}));
+        let project = using(SearchBackend::searxng(&server.url("/"))).under(json!({"mode": mode}));
+        project.fails("WebSearch", query.clone(), "search at 127.0.0.1").await;
+        assert!(server.requests().is_empty());
+        let project = project.deciding(Decision::Approve);
+        project.ok("WebSearch", query.clone()).await;
+        project.ok("WebSearch", query).await;
+        let [asked] = &project.asked()[..] else { panic!("{:?}", project.asked()) };
+        assert_eq!(asked.preview.as_deref(), Some("tides"));
+    }
 }

@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{CancellationToken, Conversation, ToolContext, ToolError};
-
-use crate::shell::lock;
 
 const COUNT: &str = "traitclaw.tasks";
 /// Most sub-agents of one agent at work at once. The others wait their turn.

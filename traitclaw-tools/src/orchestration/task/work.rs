@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Conversation, Decision, Need, Stop, ToolContext, ToolError, Values};
 
 use super::record::{Handle, Running, State, Tasks};
 use crate::orchestration::todo::{Member, TeamList};
 use crate::orchestration::{Assignment, Attempt, Host, HostHandle};
-use crate::shell::lock;
 
 /// Most tasks of one agent that are at work or wait their turn.
 const MAX_RUNNING: usize = 32;

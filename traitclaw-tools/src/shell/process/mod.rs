@@ -13,9 +13,10 @@ use std::time::Duration;
 pub(crate) use capture::Capture;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tokio::sync::watch;
+
+use traitclaw_core::internal::lock;
 use tree::Tree;
 
-use super::lock;
 use crate::sandbox::Confinement;
 
 /// How long to wait for what should be gone already, such as a process stuck in the kernel.

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use serde::Deserialize;
+use traitclaw_core::internal::lock;
 use traitclaw_core::{Param, ToolContext, ToolError, serde_json};
 
 use crate::Workspace;
 use crate::sandbox::{Sandbox, Terms};
 use crate::shell::follow::{follow, or_no_output, with_note};
 use crate::shell::launch::{Isolation, Launch, Watch, output_limit, timeout_or_default};
-use crate::shell::lock;
 use crate::shell::process::{Capture, Exit, Process};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Param, Deserialize)]
