@@ -12,7 +12,7 @@ use std::env;
 
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
-use traitclaw_temporal::{AgentClient, AgentWorker, Task, connect};
+use traitclaw_temporal::{AgentClient, AgentWorker, RunRequest, connect};
 
 const TASK_QUEUE: &str = "refunds";
 
@@ -58,7 +58,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
             }
             return Ok(AgentWorker::new(agent.build()?).run(client, TASK_QUEUE).await?);
         }
-        ["start", id, prompt] => agents.start(id, Task::new(prompt)).await?,
+        ["start", id, prompt] => agents.start(id, RunRequest::new(prompt)).await?,
         ["approve", id, call] => {
             let run = agents.handle(id);
             run.approve(call).await?;

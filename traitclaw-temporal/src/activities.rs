@@ -11,7 +11,7 @@ use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use traitclaw::driver::{Next, Work};
 use traitclaw::internal::text::shorten;
-use traitclaw::{CancellationToken, Decision, Prompt, Run, Stop};
+use traitclaw::{CancellationToken, Decision, Pending, Prompt, Run, Stop};
 
 use crate::log::Piece;
 use crate::replica::Replicas;
@@ -22,6 +22,9 @@ use crate::{AgentWorker, RunInfo, TemporalError};
 /// How often a step says that it is alive, and so learns whether it is cancelled.
 pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
 const MAX_CAUSE_BYTES: usize = 4096;
+/// How many waiting calls the status shows, and how much of each of their texts.
+const MAX_SHOWN_CALLS: usize = 64;
+const MAX_SHOWN_BYTES: usize = 1024;
 
 /// Which run a step belongs to, and how far that has come.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,7 +37,7 @@ pub(crate) struct Place {
     pub(crate) context: Value,
 }
 
-/// What starts or resumes a task.
+/// What starts or resumes a run.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Opening {
     pub(crate) prompt: Option<Prompt>,
@@ -56,6 +59,7 @@ pub(crate) struct Report {
     /// What it adds to the journal.
     pub(crate) pieces: Vec<Piece>,
     pub(crate) next: Next,
+    pub(crate) pending: Vec<Pending>,
     pub(crate) cause: Option<String>,
     pub(crate) max_time: Option<Duration>,
 }
@@ -175,10 +179,20 @@ impl Activities {
         Ok(Report {
             pieces: storage.put(first_line + &to_lines(&stepped.entries)?).await?,
             next: stepped.next,
+            pending: stepped.pending.into_iter().take(MAX_SHOWN_CALLS).map(brief).collect(),
             cause: stepped.cause.map(|cause| shorten(&cause.to_string(), MAX_CAUSE_BYTES).into()),
             max_time: stepped.max_time,
         })
     }
+}
+
+/// A waiting call, small enough for the workflow's own state.
+fn brief(mut pending: Pending) -> Pending {
+    let Pending { call, reason, preview, .. } = &mut pending;
+    for text in [&mut call.arguments, reason].into_iter().chain(preview) {
+        *text = shorten(text, MAX_SHOWN_BYTES).into_owned();
+    }
+    pending
 }
 
 /// Tells the server that the step is alive, and the step when the server has cancelled it.

@@ -23,9 +23,9 @@ pub enum TemporalError {
         "the workflow {0:?} was terminated or timed out; `load` its run to continue in a new one"
     )]
     Terminated(String),
-    /// A task's context is too large to send with every step.
+    /// A run's context is too large to send with every step.
     #[error(
-        "a task's context may be at most {0} bytes; pass an id, and look the rest up in the worker"
+        "a run's context may be at most {0} bytes; pass an id, and look the rest up in the worker"
     )]
     ContextTooLarge(usize),
     /// The journal is not what this release writes.

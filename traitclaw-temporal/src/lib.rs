@@ -5,7 +5,7 @@
 //!
 //! ```no_run
 //! use traitclaw::prelude::*;
-//! use traitclaw_temporal::{AgentClient, AgentWorker, Task, connect};
+//! use traitclaw_temporal::{AgentClient, AgentWorker, RunRequest, connect};
 //!
 //! # #[tokio::main] async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! let client = connect("http://localhost:7233").await?;
@@ -15,7 +15,8 @@
 //! AgentWorker::new(agent).run(client.clone(), "support").await?;
 //!
 //! // Anywhere else:
-//! let run = AgentClient::new(client, "support").start("ticket-7", Task::new("Say hello.")).await?;
+//! let agents = AgentClient::new(client, "support");
+//! let run = agents.start("ticket-7", RunRequest::new("Say hello.")).await?;
 //! println!("{}", run.result().await?.content);
 //! # Ok(()) }
 //! ```
@@ -26,16 +27,20 @@
 mod activities;
 mod client;
 mod error;
+mod handle;
 mod log;
 mod replica;
+mod request;
 mod shelf;
 mod storage;
 mod sub_agents;
 mod worker;
 mod workflow;
 
-pub use client::{AgentClient, RunHandle, Task, connect};
+pub use client::{AgentClient, connect};
 pub use error::{Stopped, TemporalError};
+pub use handle::RunHandle;
+pub use request::RunRequest;
 pub use temporalio_client::{self, Client};
 pub use temporalio_sdk;
 pub use worker::{AgentWorker, RunInfo};

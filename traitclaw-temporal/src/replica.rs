@@ -1,10 +1,11 @@
 //! A run rebuilt from its journal, whose first line is the run it began as and the rest entries.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
 use traitclaw::Run;
 use traitclaw::driver::Entry;
+use traitclaw::internal::lock;
 
 use crate::TemporalError;
 use crate::storage::{Storage, from_lines};
@@ -69,12 +70,12 @@ impl Replicas {
     }
 
     pub(crate) fn forget(&self, key: &str) {
-        let forgotten = self.0.lock().unwrap_or_else(PoisonError::into_inner).shift_remove(key);
+        let forgotten = lock(&self.0).shift_remove(key);
         drop(forgotten);
     }
 
     fn touch(&self, key: &str) -> Arc<tokio::sync::Mutex<Replica>> {
-        let mut replicas = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut replicas = lock(&self.0);
         let replica = replicas.shift_remove(key).unwrap_or_default();
         replicas.insert(key.into(), replica.clone());
         if replicas.len() > MAX_REPLICAS {

@@ -60,7 +60,7 @@ impl Storage {
         id: &str,
         pieces: Vec<Piece>,
     ) -> Result<(), TemporalError> {
-        persist(|| async {
+        retrying(|| async {
             let shelf = Shelf::holding(self.home.clone(), pieces.clone());
             let options = WorkflowStartOptions::new(&self.home.task_queue, id).build();
             match self.client.start_workflow(Shelf::run, shelf, options).await {
@@ -94,7 +94,7 @@ impl Storage {
                 let page = handle.query(Shelf::read, at, Default::default()).await;
                 page.map_err(|error| query_error(id, error))
             };
-            let page = persist(query).await?;
+            let page = retrying(query).await?;
             let text = self.get(page.pieces).await?;
             bytes.extend(text.get(at - page.start..).ok_or(TemporalError::Unreadable)?);
             match from + bytes.len() {
@@ -114,7 +114,7 @@ pub(crate) fn query_error(id: &str, error: WorkflowQueryError) -> TemporalError 
 }
 
 /// Tries again while it is the server that fails.
-pub(crate) async fn persist<T, Try>(attempt: impl Fn() -> Try) -> Result<T, TemporalError>
+pub(crate) async fn retrying<T, Try>(attempt: impl Fn() -> Try) -> Result<T, TemporalError>
 where
     Try: Future<Output = Result<T, TemporalError>>,
 {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::TemporalError;
 use crate::shelf::{Shelf, Write};
-use crate::storage::{Storage, from_lines, persist, to_lines};
+use crate::storage::{Storage, from_lines, retrying, to_lines};
 
 /// The store of one run's sub-agents.
 pub(crate) struct Shelves(pub(crate) Storage);
@@ -64,7 +64,7 @@ impl ShelfJournal {
             let accepted = shelf.execute_update(Shelf::write, write.clone(), Default::default());
             accepted.await.map_err(TemporalError::server)
         };
-        if persist(update).await? { Ok(()) } else { Err(StoreError::Busy(self.id.clone())) }
+        if retrying(update).await? { Ok(()) } else { Err(StoreError::Busy(self.id.clone())) }
     }
 }
 

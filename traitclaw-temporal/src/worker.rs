@@ -24,7 +24,7 @@ pub struct AgentWorker {
 pub struct RunInfo {
     /// Its workflow id.
     pub id: String,
-    /// The [context](crate::Task::context) of its task; null without one.
+    /// The [context](crate::RunRequest::context) of its request; null without one.
     pub context: Value,
 }
 

@@ -164,6 +164,14 @@ impl Run {
         changes.into_iter().for_each(|(key, value)| self.record(Entry::Saved { key, value }));
     }
 
+    /// For a copy that goes on away from its journal: no call in flight is run again, since a
+    /// sub-agent would start afresh without its own, and repeat its effects.
+    pub fn leave_journal(&mut self) {
+        for open in &mut self.open {
+            open.kind.repeatable &= !matches!(open.state, CallState::Running(_));
+        }
+    }
+
     fn settle_calls_in_flight(&mut self) {
         for index in 0..self.open.len() {
             if matches!(self.open[index].state, CallState::Running(_))

@@ -14,8 +14,8 @@ use temporalio_sdk::{
     SyncWorkflowContext, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext,
     WorkflowContextView, WorkflowResult,
 };
-use traitclaw::Stop;
 use traitclaw::driver::Next;
+use traitclaw::{Pending, Stop};
 
 use self::schedule::{Ending, drive};
 use crate::activities::Opening;
@@ -34,8 +34,9 @@ pub(crate) struct AgentRun {
     openings: VecDeque<Vec<Piece>>,
     /// How many of them have been taken.
     opened: usize,
-    /// None until the task has begun.
+    /// None until the run has begun.
     next: Option<Next>,
+    pending: Vec<Pending>,
     cause: Option<String>,
     /// The calls that were handed out and never reported.
     lost: Vec<usize>,
@@ -50,6 +51,8 @@ pub(crate) struct Status {
     /// None while it has work to do.
     pub(crate) stop: Option<Stop>,
     pub(crate) cause: Option<String>,
+    /// The calls that `decide` can name, for clients that cannot read the journal.
+    pub(crate) pending: Vec<Pending>,
     /// The update id under which clients share one `wait`, since few may be in flight at once.
     pub(crate) wait_id: String,
 }
@@ -108,7 +111,9 @@ impl AgentRun {
     #[query]
     pub(crate) fn status(&self, ctx: &WorkflowContextView) -> Status {
         let wait_id = format!("wait-{}-{}", ctx.run_id(), self.opened + self.openings.len());
-        Status { stop: self.stopped(), cause: self.cause.clone(), wait_id }
+        let stop = self.stopped();
+        let pending = if stop.is_some() { self.pending.clone() } else { Vec::new() };
+        Status { stop, cause: self.cause.clone(), pending, wait_id }
     }
 
     #[query]

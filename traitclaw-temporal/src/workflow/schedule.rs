@@ -1,6 +1,5 @@
 //! Turns what the run asks for into activities.
 
-use std::collections::VecDeque;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -59,7 +58,11 @@ pub(super) async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<End
 }
 
 fn end<T>(ctx: &WorkflowContext<AgentRun>, stop: Stop, ending: T) -> T {
-    ctx.state_mut(|run| (run.next, run.openings) = (Some(Next::Stopped(stop)), VecDeque::new()));
+    ctx.state_mut(|run| {
+        run.next = Some(Next::Stopped(stop));
+        run.openings.clear();
+        run.pending.clear();
+    });
     ending
 }
 
@@ -189,7 +192,7 @@ impl AgentRun {
     fn take(&mut self, report: Report) {
         self.log.append(report.pieces);
         self.cause = self.cause.take().or(report.cause);
-        self.next = Some(report.next);
+        (self.next, self.pending) = (Some(report.next), report.pending);
     }
 
     fn take_calls(&mut self, reports: Vec<(usize, Result<Report, ActivityExecutionError>)>) {

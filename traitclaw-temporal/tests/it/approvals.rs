@@ -2,7 +2,7 @@
 
 use traitclaw::prelude::*;
 use traitclaw::testing::ScriptedModel;
-use traitclaw_temporal::{AgentWorker, Task, TemporalError};
+use traitclaw_temporal::{AgentWorker, RunRequest, TemporalError};
 
 use crate::support::{Log, Queue, results};
 
@@ -23,7 +23,7 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
         .tool(log.tool("drop", ToolPolicy::new().approval().concurrent()));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("waits", Task::new("Go.")).await.unwrap().by("ada");
+            let run = queue.agents.start("waits", RunRequest::new("Go.")).await.unwrap().by("ada");
             let error = run.result().await.unwrap_err();
             let ids: Vec<_> = error.pending().map(|pending| pending.id.clone()).collect();
             assert_eq!(ids.iter().map(|id| &id[8..]).collect::<Vec<_>>(), ["-1", "-2", "-3"]);
@@ -32,7 +32,11 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
 
             run.decide(&ids[0], Decision::Edit(json!({"say": "edited"}))).await.unwrap();
             run.deny(&ids[1], "Not that one.").await.unwrap();
-            // Any Temporal client can decide, and a signal that comes twice counts once.
+            // Any Temporal client can see what waits and decide. A signal that comes twice counts once.
+            run.result().await.unwrap_err();
+            let status =
+                queue.command(&["workflow", "query", "-w", "waits", "--name", "status"]).await;
+            assert!(status.contains(&ids[2]) && !status.contains(&ids[0]), "{status}");
             let input = &json!({"id": ids[2], "decision": "approve", "by": "bob"}).to_string();
             let malformed = &json!({"id": ids[2], "decision": "aprove"}).to_string();
             for input in [malformed, input, input] {
@@ -74,7 +78,7 @@ async fn f24_an_approval_reaches_a_sub_agent_two_deep() {
     }
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("nested", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("nested", RunRequest::new("Go.")).await.unwrap();
             let pending = run.result().await.unwrap_err().pending().next().unwrap().clone();
             assert_eq!(
                 (&*pending.call.name, &*pending.call.arguments),

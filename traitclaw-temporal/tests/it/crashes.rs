@@ -12,7 +12,7 @@ use serde_json::Value;
 use traitclaw::FnTool;
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
-use traitclaw_temporal::{AgentWorker, Task, connect};
+use traitclaw_temporal::{AgentWorker, RunRequest, connect};
 
 use crate::support::{Process, Queue, eventually, in_time, results};
 
@@ -103,7 +103,8 @@ async fn a_hundred_runs_finish_though_one_of_two_workers_is_killed() {
     let [killed, _survivor] = [(); 2].map(|()| start_worker(&queue, file.path(), false));
     let agents = queue.agents.clone().heartbeat_timeout(Duration::from_secs(10));
     let runs = join_all(
-        (0..RUNS).map(|run| agents.start(format!("run-{run}"), Task::new(format!("run-{run}")))),
+        (0..RUNS)
+            .map(|run| agents.start(format!("run-{run}"), RunRequest::new(format!("run-{run}")))),
     )
     .await;
     let killed_id = killed.0.id();
@@ -172,7 +173,7 @@ async fn of_the_calls_in_flight_only_the_safe_ones_run_again_and_a_sub_agent_goe
 
     let (queue, file) = (Queue::new().await, tempfile::NamedTempFile::new().unwrap());
     let killed = start_worker(&queue, file.path(), true);
-    let run = queue.agents.start("in-flight", Task::new("Go.")).await.unwrap();
+    let run = queue.agents.start("in-flight", RunRequest::new("Go.")).await.unwrap();
     eventually(async || (effects(file.path()).len() == 4).then_some(())).await;
     drop(killed);
     let _successor = start_worker(&queue, file.path(), false);

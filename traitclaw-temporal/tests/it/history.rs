@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use traitclaw::prelude::*;
 use traitclaw::providers::ConnectOptions;
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
-use traitclaw_temporal::{AgentWorker, Task, TemporalError};
+use traitclaw_temporal::{AgentWorker, RunRequest, TemporalError};
 
 use crate::support::{Log, MAX_EVENTS, Queue, eventually, results};
 
@@ -29,8 +29,14 @@ async fn a_run_outlives_the_limit_on_events() {
     let turns = MAX_EVENTS / 12 + 5;
     queue
         .serving(AgentWorker::new(long_winded(&log, turns)), async {
-            let output =
-                queue.agents.start("long", Task::new("Go.")).await.unwrap().result().await.unwrap();
+            let output = queue
+                .agents
+                .start("long", RunRequest::new("Go."))
+                .await
+                .unwrap()
+                .result()
+                .await
+                .unwrap();
             let expected: Vec<_> =
                 (0..turns).map(|turn| format!("{turn:04}\"").repeat(1000)).collect();
             assert!(results(&output) == expected);
@@ -51,7 +57,7 @@ async fn a_sub_agent_outlives_the_limit_on_events() {
         Agent::builder().model(model).tool(long_winded(&log, turns).as_tool("below", "Works."));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("long-below", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("long-below", RunRequest::new("Go.")).await.unwrap();
             assert_eq!(results(&run.result().await.unwrap()), ["Done."]);
         })
         .await;
@@ -77,7 +83,7 @@ async fn a_prompt_a_result_and_an_answer_may_each_exceed_the_limit_on_payloads()
     let agent = Agent::builder().model(model.clone()).tool(log.tool("work", ToolPolicy::new()));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("large", Task::new(prompt.clone())).await.unwrap();
+            let run = queue.agents.start("large", RunRequest::new(prompt.clone())).await.unwrap();
             let output = run.result().await.unwrap();
             assert!(output.content == answer && model.requests()[0].last_text() == prompt);
             assert_eq!(results(&output)[1], "56789");
@@ -121,7 +127,7 @@ async fn no_key_or_value_enters_the_history() {
         .serving(
             AgentWorker::new(agent).prepare(|request, _| request.value("a tenant's token")),
             async {
-                let run = queue.agents.start("secret", Task::new("Go.")).await.unwrap();
+                let run = queue.agents.start("secret", RunRequest::new("Go.")).await.unwrap();
                 assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::ModelFailed));
                 let history = queue.history("secret").await.concat();
                 assert!(
@@ -146,7 +152,7 @@ async fn many_clients_learn_of_a_termination_and_the_run_goes_on_with_no_call_re
         .tool(log.endless());
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("asked", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("asked", RunRequest::new("Go.")).await.unwrap();
             let waiting = run.result().await.unwrap_err();
             assert_eq!(waiting.stop(), Some(Stop::ApprovalNeeded));
             let id = waiting.pending().next().unwrap().id.clone();
@@ -163,9 +169,37 @@ async fn many_clients_learn_of_a_termination_and_the_run_goes_on_with_no_call_re
                 assert!(matches!(ended, Err(TemporalError::Terminated(_))), "{ended:?}");
             }
             eventually(async || (log.lines().len() == 3).then_some(())).await;
-            let run =
-                queue.agents.start("asked", Task::resume(run.load().await.unwrap())).await.unwrap();
+            let run = queue
+                .agents
+                .start("asked", RunRequest::resume(run.load().await.unwrap()))
+                .await
+                .unwrap();
             assert!(results(&run.result().await.unwrap())[1].contains("outcome is unknown"));
+        })
+        .await;
+    assert_eq!(log.lines(), ["pay", "started", "cancelled"]);
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn a_sub_agent_of_a_terminated_run_does_not_start_afresh() {
+    let (queue, log) = (Queue::new().await, Log::default());
+    let clerk = Agent::builder()
+        .model(ScriptedModel::new().calls("pay", "{}").calls("endless", "{}").calls("pay", "{}"))
+        .tool(log.tool("pay", ToolPolicy::new()))
+        .tool(log.endless());
+    let agent = Agent::builder()
+        .model(ScriptedModel::new().calls("clerk", json!({"prompt": "Pay."})).says("Done."))
+        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."));
+    queue
+        .serving(AgentWorker::new(agent.build().unwrap()), async {
+            let run = queue.agents.start("delegated", RunRequest::new("Go.")).await.unwrap();
+            eventually(async || (log.lines().len() == 2).then_some(())).await;
+            queue.command(&["workflow", "terminate", "-w", "delegated"]).await;
+            eventually(async || (log.lines().len() == 3).then_some(())).await;
+            let again = RunRequest::resume(run.load().await.unwrap());
+            let output = queue.agents.start("delegated", again).await.unwrap().result().await;
+            assert!(results(&output.unwrap())[0].contains("outcome is unknown"));
         })
         .await;
     assert_eq!(log.lines(), ["pay", "started", "cancelled"]);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, call_reply, check_history, text_reply};
 use traitclaw::{ModelError, ModelErrorKind, Prices};
-use traitclaw_temporal::{AgentWorker, Task, TemporalError};
+use traitclaw_temporal::{AgentWorker, RunRequest, TemporalError};
 
 use crate::support::{Log, Queue, eventually, results};
 
@@ -57,8 +57,11 @@ async fn both_drivers_send_the_same_requests_and_give_the_same_output() {
     });
     queue
         .serving(worker, async {
-            let run =
-                queue.agents.start("same", Task::new("Go.").context(json!("Acme"))).await.unwrap();
+            let run = queue
+                .agents
+                .start("same", RunRequest::new("Go.").context(json!("Acme")))
+                .await
+                .unwrap();
             let output = run.result().await.unwrap();
             assert_eq!(
                 (&output.content, &output.tool_calls, output.usage),
@@ -72,7 +75,7 @@ async fn both_drivers_send_the_same_requests_and_give_the_same_output() {
 
             let next = queue
                 .agents
-                .start("same-2", Task::new("More.").continuing(output.run))
+                .start("same-2", RunRequest::new("More.").continuing(output.run))
                 .await
                 .unwrap();
             assert_eq!(next.result().await.unwrap().content, "Again.");
@@ -94,8 +97,8 @@ async fn a_run_stays_open_after_a_limit_or_a_failure() {
     let agent = Agent::builder().model(model).tool(tool).max_tokens(15).build().unwrap();
     queue
         .serving(AgentWorker::new(agent), async {
-            let run = queue.agents.start("stops", Task::new("Go.")).await.unwrap();
-            let taken = queue.agents.start("stops", Task::new("Go.")).await;
+            let run = queue.agents.start("stops", RunRequest::new("Go.")).await.unwrap();
+            let taken = queue.agents.start("stops", RunRequest::new("Go.")).await;
             assert!(matches!(taken, Err(TemporalError::AlreadyStarted(_))));
             for (stop, words) in [
                 (Stop::TokenLimit, "tokens"),
@@ -120,7 +123,7 @@ async fn a_run_that_cannot_begin_says_why() {
     let agent = Agent::builder().model(ScriptedModel::new()).build().unwrap();
     queue
         .serving(AgentWorker::new(agent).prepare(|request, _| request.only(["nonesuch"])), async {
-            let run = queue.agents.start("unbegun", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("unbegun", RunRequest::new("Go.")).await.unwrap();
             let error = run.result().await.unwrap_err();
             assert!(
                 error.stop() == Some(Stop::Failed) && error.to_string().contains("nonesuch"),
@@ -130,7 +133,7 @@ async fn a_run_that_cannot_begin_says_why() {
             assert!(matches!(missing, Err(TemporalError::NotFound(_))));
             let bulky = queue
                 .agents
-                .start("bulky", Task::new("Go.").context(json!("x".repeat(9000))))
+                .start("bulky", RunRequest::new("Go.").context(json!("x".repeat(9000))))
                 .await;
             assert!(matches!(bulky, Err(TemporalError::ContextTooLarge(_))));
         })
@@ -146,14 +149,14 @@ async fn cancellation_reaches_the_tool_and_the_run_can_go_on_in_another_workflow
     let agent = Agent::builder().model(model).tool(log.endless()).build().unwrap();
     queue
         .serving(AgentWorker::new(agent), async {
-            let run = queue.agents.start("cancelled", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("cancelled", RunRequest::new("Go.")).await.unwrap();
             eventually(async || log.lines().pop()).await;
             run.cancel().await.unwrap();
             assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::Cancelled));
             let stopped = run.load().await.unwrap();
             check_history(stopped.messages()).unwrap();
 
-            let run = queue.agents.start("revived", Task::resume(stopped)).await.unwrap();
+            let run = queue.agents.start("revived", RunRequest::resume(stopped)).await.unwrap();
             let output = run.result().await.unwrap();
             assert!(results(&output)[0].ends_with("I got halfway."));
             assert!(results(&output)[1].contains("was not run"));
@@ -170,7 +173,7 @@ async fn the_time_budget_interrupts_a_tool() {
     let agent = Agent::builder().model(model).tool(log.endless()).max_time(Duration::from_secs(8));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("late", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("late", RunRequest::new("Go.")).await.unwrap();
             assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::TimeLimit));
             run.resume().await.unwrap();
             assert_eq!(run.result().await.unwrap().content, "Done.");
@@ -200,7 +203,7 @@ async fn f20_the_window_that_a_provider_revealed_is_kept_between_steps() {
     let agent = Agent::builder().model(model).tool(log.tool("read", ToolPolicy::new().read_only()));
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
-            let run = queue.agents.start("compacted", Task::new("Go.")).await.unwrap();
+            let run = queue.agents.start("compacted", RunRequest::new("Go.")).await.unwrap();
             assert_eq!(run.result().await.unwrap().tool_calls.len(), 20);
         })
         .await;

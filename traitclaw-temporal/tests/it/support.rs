@@ -83,12 +83,13 @@ impl Queue {
         }
     }
 
-    /// Runs the `temporal` command against the server.
-    pub(crate) async fn command(&self, arguments: &[&str]) {
+    /// Runs the `temporal` command against the server, and gives what it prints.
+    pub(crate) async fn command(&self, arguments: &[&str]) -> String {
         let mut command = temporal();
         command.args(arguments).args(["--address", self.address()]);
         let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
         assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
     }
 
     /// The events of the latest execution of `id`, with the text of their payloads.

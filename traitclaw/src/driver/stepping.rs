@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use traitclaw_core::driver::{Entry, Invocation, Outcome, Step};
 use traitclaw_core::internal::panic::{catch, caught};
-use traitclaw_core::{Run, Stop, async_trait};
+use traitclaw_core::{Pending, Run, Stop, async_trait};
 
 use super::Driver;
 use super::calls::{InFlight, MAX_AT_ONCE};
@@ -64,10 +64,25 @@ pub struct Stepped {
     pub entries: Vec<Entry>,
     /// What to do then.
     pub next: Next,
+    /// The calls that wait for a decision, if the run has stopped.
+    pub pending: Vec<Pending>,
     /// What went wrong, if the run stops for it.
     pub cause: Option<Cause>,
     /// The agent's time budget, which is the driver's to keep, from [`Work::Begin`] on.
     pub max_time: Option<Duration>,
+}
+
+impl Stepped {
+    fn new(
+        run: &Run,
+        entries: Vec<Entry>,
+        next: Next,
+        cause: Option<Cause>,
+        max_time: Option<Duration>,
+    ) -> Self {
+        let pending = run.pending().filter(|_| matches!(next, Next::Stopped(_))).cloned().collect();
+        Self { entries, next, pending, cause, max_time }
+    }
 }
 
 impl Request {
@@ -86,8 +101,9 @@ impl Request {
                 lost.iter().for_each(|index| run.call_started(*index));
                 run.close_finished_turn(&self.agent.0.options.limits);
                 run.stop(*stop);
-                let next = Next::Stopped(run.stopped().unwrap_or(*stop));
-                return Stepped { entries: run.take_entries(), next, cause: None, max_time };
+                let (entries, next) =
+                    (run.take_entries(), Next::Stopped(run.stopped().unwrap_or(*stop)));
+                return Stepped::new(&run, entries, next, None, max_time);
             }
         };
         let registry = match registry.map_err(Cause::Panicked).flatten() {
@@ -101,7 +117,7 @@ impl Request {
                     Work::Call { index, again: true } => vec![Entry::CallStarted { index }],
                     _ => Vec::new(),
                 };
-                return Stepped { entries, next, cause: Some(cause), max_time };
+                return Stepped::new(&run, entries, next, Some(cause), max_time);
             }
         };
         let mut driver = Driver::new(self, run, Some(Box::new(kept.clone())), registry);
@@ -117,7 +133,7 @@ impl Request {
         };
         let mut entries = std::mem::take(&mut *lock(&kept.0));
         entries.append(&mut driver.run.take_entries());
-        Stepped { entries, next, cause, max_time }
+        Stepped::new(&driver.run, entries, next, cause, max_time)
     }
 }
 

@@ -1,0 +1,153 @@
+//! Following a run, and deciding about its calls.
+
+use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
+use temporalio_client::{WorkflowExecuteUpdateOptions, WorkflowHandle};
+use traitclaw::driver::Step;
+use traitclaw::{Decision, Limits, Output, Run, Stop};
+
+use crate::activities::{Opening, Verdict};
+use crate::replica::Replica;
+use crate::storage::{INLINE_BYTES, Storage, query_error, retrying};
+use crate::workflow::{AgentRun, Status};
+use crate::{Client, Stopped, TemporalError};
+
+/// A run on Temporal. Dropping this leaves it running.
+#[derive(Clone)]
+pub struct RunHandle {
+    pub(crate) storage: Storage,
+    by: Option<String>,
+}
+
+impl RunHandle {
+    pub(crate) fn new(storage: Storage) -> Self {
+        Self { storage, by: None }
+    }
+
+    /// Its workflow id.
+    pub fn id(&self) -> &str {
+        &self.storage.home.run
+    }
+
+    /// Waits until the run stops. `Ok` only if the model finished.
+    ///
+    /// After any other [stop](TemporalError::Stopped) but a cancellation, the workflow stays open:
+    /// decide about its calls or [`resume`](Self::resume) it, and wait again.
+    pub async fn result(&self) -> Result<Output, TemporalError> {
+        let mut is_open = true;
+        let (stop, cause) = loop {
+            match retrying(|| self.status()).await? {
+                Status { stop: Some(stop), cause, .. } => break (stop, cause),
+                _ if !is_open => return Err(TemporalError::Terminated(self.id().into())),
+                Status { wait_id, .. } => is_open = retrying(|| self.wait(&wait_id)).await?,
+            }
+        };
+        match (stop, self.load().await?) {
+            (Stop::Finished, run) => Ok(run.into_output()),
+            (stop, run) => Err(TemporalError::Stopped(Box::new(Stopped { stop, cause, run }))),
+        }
+    }
+
+    /// The run as it stands, with its history and its [pending](Run::pending) calls.
+    ///
+    /// Calls that are due count as in flight, so a run that goes on from this repeats no effect.
+    pub async fn load(&self) -> Result<Run, TemporalError> {
+        let mut replica = Replica::default();
+        replica.catch_up(&self.storage, None).await?;
+        let mut run = replica.run;
+        // Which of them a worker has begun is known only when it reports.
+        if let Step::RunCalls(due) = run.next(&Limits::default()) {
+            due.iter().for_each(|call| run.call_started(call.index));
+        }
+        run.leave_journal();
+        Ok(run)
+    }
+
+    /// Says who makes this handle's decisions, for the journal.
+    pub fn by(mut self, who: impl Into<String>) -> Self {
+        self.by = Some(who.into());
+        self
+    }
+
+    /// Approves the pending call `id`.
+    pub async fn approve(&self, id: impl Into<String>) -> Result<(), TemporalError> {
+        self.decide(id, Decision::Approve).await
+    }
+
+    /// Refuses the pending call `id`, and gives the model the reason.
+    pub async fn deny(
+        &self,
+        id: impl Into<String>,
+        reason: impl Into<String>,
+    ) -> Result<(), TemporalError> {
+        self.decide(id, Decision::deny(reason)).await
+    }
+
+    /// Gives the pending call `id` its result.
+    pub async fn answer(
+        &self,
+        id: impl Into<String>,
+        result: impl Into<String>,
+    ) -> Result<(), TemporalError> {
+        self.decide(id, Decision::answer(result)).await
+    }
+
+    /// Decides about the pending call `id` in any way, such as with other arguments.
+    pub async fn decide(
+        &self,
+        id: impl Into<String>,
+        decision: Decision,
+    ) -> Result<(), TemporalError> {
+        let verdict = Verdict { id: id.into(), decision, by: self.by.clone() };
+        // A signal has no answer, so the decision is tried on a copy first.
+        self.load().await?.decide(&verdict.id, verdict.decision.clone(), None)?;
+        let workflow = self.workflow();
+        let sent = if serde_json::to_string(&verdict)?.len() <= INLINE_BYTES {
+            workflow
+                .signal(AgentRun::decide, serde_json::to_value(verdict)?, Default::default())
+                .await
+        } else {
+            let opening =
+                serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() })?;
+            let pieces = self.storage.put(opening).await?;
+            workflow.signal(AgentRun::decide_shelved, pieces, Default::default()).await
+        };
+        self.sent(sent)
+    }
+
+    /// Goes on after a limit or a failure. It has no effect on a run that is under way.
+    pub async fn resume(&self) -> Result<(), TemporalError> {
+        self.sent(self.workflow().signal(AgentRun::resume, (), Default::default()).await)
+    }
+
+    /// Interrupts the model request or the calls in flight, and closes the workflow.
+    pub async fn cancel(&self) -> Result<(), TemporalError> {
+        self.sent(self.workflow().cancel(Default::default()).await)
+    }
+
+    async fn status(&self) -> Result<Status, TemporalError> {
+        let status = self.workflow().query(AgentRun::status, (), Default::default()).await;
+        status.map_err(|error| query_error(self.id(), error))
+    }
+
+    /// Waits until the status may have changed. False if the workflow is closed.
+    async fn wait(&self, wait_id: &str) -> Result<bool, TemporalError> {
+        let options = WorkflowExecuteUpdateOptions::builder().update_id(wait_id.to_owned()).build();
+        match self.workflow().execute_update(AgentRun::wait, (), options).await {
+            Ok(()) => Ok(true),
+            // The second is a wait that was in flight when the workflow was terminated.
+            Err(WorkflowUpdateError::NotFound(_) | WorkflowUpdateError::Failed(_)) => Ok(false),
+            Err(error) => Err(TemporalError::server(error)),
+        }
+    }
+
+    fn workflow(&self) -> WorkflowHandle<Client, AgentRun> {
+        self.storage.client.get_workflow_handle(self.id())
+    }
+
+    fn sent(&self, sent: Result<(), WorkflowInteractionError>) -> Result<(), TemporalError> {
+        sent.map_err(|error| match error {
+            WorkflowInteractionError::NotFound(_) => TemporalError::NotFound(self.id().into()),
+            error => TemporalError::server(error),
+        })
+    }
+}
