@@ -12,7 +12,7 @@ use crate::wire::chat::Chat;
 use crate::wire::gemini::Gemini;
 use crate::wire::responses::Responses;
 use crate::wire::{Protocol, Target};
-use crate::{ConnectOptions, Limited, Retry, catalog};
+use crate::{ConnectOptions, Limited, ModelSpec, Retry, catalog};
 
 /// Fields that hold the conversation or decide how the reply is read.
 const RESERVED_FIELDS: &[&str] = &[
@@ -30,12 +30,12 @@ const RESERVED_FIELDS: &[&str] = &[
 ///
 /// Nothing is sent yet. It fails for an unknown provider, a bad address or a missing key.
 pub fn connect(spec: &str, options: ConnectOptions) -> Result<Arc<dyn Model>, ModelError> {
-    let (provider, name) = spec.split_once(':').unwrap_or((spec, ""));
-    let (provider, name) = (provider.trim().to_ascii_lowercase(), name.trim());
-    if provider == "local" {
+    let spec = ModelSpec::new(spec);
+    let (provider, name) = (spec.provider(), spec.name());
+    if spec.is_local() {
         return local(name, options);
     }
-    let preset = preset(&provider)?;
+    let preset = preset(provider)?;
     if name.is_empty() {
         return Err(setup(format!("name the model too, as in `{provider}:NAME`")));
     }
@@ -60,8 +60,7 @@ pub fn key_variables() -> impl Iterator<Item = &'static str> + Clone {
 }
 
 fn preset(provider: &str) -> Result<&'static Preset, ModelError> {
-    let letters = |name: &str| name.replace(['-', '_', '.'], "");
-    PRESETS.iter().find(|preset| letters(preset.name) == letters(provider)).ok_or_else(|| {
+    PRESETS.iter().find(|preset| preset.name == provider).ok_or_else(|| {
         let hint = match text::closest(provider, provider_names()) {
             Some(name) => format!("did you mean `{name}`?"),
             None => format!("the providers are {}", Vec::from_iter(provider_names()).join(", ")),

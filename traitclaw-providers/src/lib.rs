@@ -13,10 +13,12 @@ pub mod local;
 mod options;
 mod presets;
 mod secrets;
+mod spec;
 mod wire;
 mod wrap;
 
 pub use connect::{connect, key_variables, provider_names};
 pub use options::ConnectOptions;
 pub use reqwest;
+pub use spec::ModelSpec;
 pub use wrap::*;
