@@ -1,9 +1,10 @@
-use std::path::PathBuf;
+//! The command line.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum};
-use serde::{Deserialize, Serialize};
-use traitclaw::{Permission, Rule};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use crate::setup::SetupOptions;
 
 /// Run an LLM agent with tools, on any provider or on the embedded model.
 #[derive(Parser)]
@@ -17,6 +18,48 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) options: Options,
+}
+
+impl Cli {
+    /// The grammar, with each command's help showing only the options that it takes.
+    pub(crate) fn grammar() -> clap::Command {
+        let grammar = Self::command();
+        let options: Vec<_> = grammar.get_arguments().cloned().collect();
+        grammar.mut_subcommands(|command| {
+            let idle = options.iter().filter(|option| !takes(command.get_name(), option));
+            let hidden: Vec<_> = idle.map(|option| option.clone().hide(true)).collect();
+            command.args(hidden)
+        })
+    }
+
+    /// Reads the process's arguments, or exits with what is wrong with them.
+    pub(crate) fn read() -> Self {
+        let mut grammar = Self::grammar();
+        let matches = grammar.get_matches_mut();
+        let command = matches.subcommand_name().unwrap_or_default();
+        let is_given = |option: &&Arg| {
+            option.is_global_set()
+                && matches.value_source(option.get_id().as_str()) == Some(ValueSource::CommandLine)
+        };
+        let idle = grammar.get_arguments().filter(is_given).find(|option| !takes(command, option));
+        if let Some(option) = idle.and_then(Arg::get_long) {
+            let message = format!("`{command}` does not take --{option}");
+            grammar.error(ErrorKind::UnknownArgument, message).exit();
+        }
+        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    }
+}
+
+/// Options may stand before the command, so the parser knows them everywhere. One that a command
+/// passed over, such as `worker --mode read-only`, would seem to hold.
+fn takes(command: &str, option: &Arg) -> bool {
+    match (command, option.get_long().unwrap_or_default()) {
+        ("worker", option) => option == "output",
+        ("trust", option) => option == "workspace",
+        ("completions", _) => false,
+        (command, "session" | "continue") => matches!(command, "run" | "chat"),
+        _ => true,
+    }
 }
 
 #[derive(Subcommand)]
@@ -70,10 +113,8 @@ pub(crate) enum ToolsCommand {
 
 #[derive(Subcommand)]
 pub(crate) enum SessionsCommand {
-    /// List the sessions, newest first
-    List,
-    /// Print a session's whole history, and what it waits for
-    Show { id: String },
+    #[command(flatten)]
+    Stored(StoredCommand),
     /// Go on with a session that stopped or crashed
     Resume { id: String },
     /// Approve the call that a session waits on, and go on
@@ -105,6 +146,15 @@ pub(crate) enum SessionsCommand {
         #[arg(long)]
         call: Option<String>,
     },
+}
+
+// Those that run no agent.
+#[derive(Subcommand)]
+pub(crate) enum StoredCommand {
+    /// List the sessions, newest first
+    List,
+    /// Print a session's whole history, and what it waits for
+    Show { id: String },
     /// Copy a session to a new one
     Fork { id: String, new_id: String },
     /// Print a session's journal as JSON Lines
@@ -124,7 +174,7 @@ pub(crate) struct Waiting {
     pub(crate) call: Option<String>,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args)]
 pub(crate) struct Options {
     #[command(flatten)]
     pub(crate) setup: SetupOptions,
@@ -137,63 +187,6 @@ pub(crate) struct Options {
     /// What to print on standard output
     #[arg(long, global = true, value_enum, default_value_t)]
     pub(crate) output: OutputFormat,
-}
-
-/// What makes the agent. A session keeps these, so that it goes on as it began.
-#[derive(Args, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(crate) struct SetupOptions {
-    /// The model [default: TRAITCLAW_MODEL, the config's, else the embedded one]
-    #[arg(long, global = true, value_name = "PROVIDER:NAME")]
-    pub(crate) model: Option<String>,
-    /// The provider's address
-    #[arg(long, global = true, value_name = "URL")]
-    pub(crate) base_url: Option<String>,
-    /// The agent's tools: names with commas between, `all` or `none`
-    #[arg(long, global = true, value_delimiter = ',', value_name = "NAMES")]
-    pub(crate) tools: Option<Vec<String>>,
-    /// The folder to work in [default: the current one]
-    #[arg(long, global = true, value_name = "DIR")]
-    pub(crate) workspace: Option<PathBuf>,
-    /// What runs without approval [default: workspace-write]
-    #[arg(long, global = true, ignore_case = true, value_parser = modes())]
-    pub(crate) mode: Option<Permission>,
-    /// Run matching calls without approval, as in 'Bash(git status:*)'
-    #[arg(long, global = true, value_name = "RULE")]
-    pub(crate) allow: Vec<Rule>,
-    /// Never run matching calls, as in 'Read(secrets/**)'
-    #[arg(long, global = true, value_name = "RULE")]
-    pub(crate) deny: Vec<Rule>,
-    /// Stop, resumably, after this many model requests [default: 100]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    pub(crate) max_turns: Option<u32>,
-    /// How often a failed request is sent again [default: 3]
-    #[arg(long, global = true, value_name = "N")]
-    pub(crate) max_retries: Option<u32>,
-    /// Ask the provider for whole replies
-    #[arg(long, global = true)]
-    pub(crate) no_stream: bool,
-    /// A config file that you trust, laid over the others: .toml, .toon or mcpServers .json
-    #[arg(long, global = true, value_name = "FILE")]
-    pub(crate) config: Vec<PathBuf>,
-    /// An agent from the config
-    #[arg(long, global = true, value_name = "NAME")]
-    pub(crate) agent: Option<String>,
-    /// Whether there was a `base_url` that could not be stored.
-    #[arg(skip)]
-    pub(crate) base_url_withheld: bool,
-    /// The mode that the config and the agent gave last time.
-    #[arg(skip)]
-    pub(crate) configured_mode: Option<Permission>,
-    /// The rules of this command line, as against those that a session brings.
-    #[arg(skip)]
-    #[serde(skip)]
-    pub(crate) typed_rules: Vec<Rule>,
-}
-
-fn modes() -> impl TypedValueParser<Value = Permission> {
-    PossibleValuesParser::new(["read-only", "workspace-write", "full-access"])
-        .try_map(|mode| serde_json::from_value(mode.to_lowercase().into()))
 }
 
 #[derive(ValueEnum, Clone, Copy, Default, PartialEq, Eq)]

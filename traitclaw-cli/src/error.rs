@@ -51,7 +51,9 @@ impl Error {
             {
                 Exit::Failed
             }
-            Self::Config(ConfigError::Mcp(_) | ConfigError::MissingKey(_)) => Exit::Failed,
+            Self::Config(
+                ConfigError::Mcp(_) | ConfigError::MissingKey(_) | ConfigError::MissingSearchKey(_),
+            ) => Exit::Failed,
             Self::Usage(_) | Self::Config(_) | Self::Build(_) => Exit::WrongUsage,
             Self::Store(_) | Self::Mcp(_) | Self::Io(_) | Self::Json(_) => Exit::Failed,
         }

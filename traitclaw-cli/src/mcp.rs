@@ -46,7 +46,7 @@ pub(crate) async fn dispatch(command: McpCommand, options: Options) -> Result<Ex
     };
     tokio::select! {
         served = serving => served?,
-        () = terminal::stop_signal() => {}
+        () = crate::signal::stopped() => {}
     }
     Ok(Exit::Finished)
 }

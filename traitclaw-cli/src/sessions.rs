@@ -5,32 +5,16 @@ use traitclaw::driver::Entry;
 use traitclaw::session::{SessionInfo, SessionStore, SqliteStore};
 use traitclaw::{Content, Decision, Message, Run, Stop};
 
-use crate::args::{Options, OutputFormat, SessionsCommand, Waiting};
+use crate::args::{Options, OutputFormat, SessionsCommand, StoredCommand, Waiting};
 use crate::error::{Error, Exit};
-use crate::run::{self, Session};
-use crate::{report, setup, terminal};
+use crate::session::{self, Session};
+use crate::setup::SetupOptions;
+use crate::{report, run, terminal};
 
 pub(crate) async fn dispatch(command: SessionsCommand, options: Options) -> Result<Exit, Error> {
-    let store = setup::store()?;
+    let store = session::store()?;
     let as_text = options.output == OutputFormat::Text;
     let (waiting, decision) = match command {
-        SessionsCommand::List => return list(&store.list(None).await?, as_text),
-        SessionsCommand::Show { id } => {
-            return show(&id, store.read(&id.as_str().into()).await?, as_text);
-        }
-        SessionsCommand::Export { id } => {
-            return terminal::print_json_text(store.export(&id.into()).await?.trim_end());
-        }
-        SessionsCommand::Fork { id, new_id } => {
-            store.fork(&id.into(), &new_id).await?;
-            return terminal::print(&new_id);
-        }
-        SessionsCommand::Rm { ids } => {
-            for id in ids {
-                store.delete(&id.into()).await?;
-            }
-            return Ok(Exit::Finished);
-        }
         SessionsCommand::Resume { id } => (Waiting { id, call: None }, None),
         SessionsCommand::Approve { waiting, always: true, .. } => {
             (waiting, Some(Decision::ApproveAlways))
@@ -42,31 +26,51 @@ pub(crate) async fn dispatch(command: SessionsCommand, options: Options) -> Resu
         SessionsCommand::Answer { id, text, call } => {
             (Waiting { id, call }, Some(Decision::answer(text)))
         }
+        SessionsCommand::Stored(command) => {
+            return manage(command, &store, as_text).await.map(|()| Exit::Finished);
+        }
     };
-    let output = options.output;
-    run::drive(resume(&store, waiting, decision, options).await, output).await
+    run::drive(resume(store, waiting, decision, options.setup).await, options.output).await
+}
+
+async fn manage(command: StoredCommand, store: &SqliteStore, as_text: bool) -> Result<(), Error> {
+    match command {
+        StoredCommand::List => list(&store.list(None).await?, as_text),
+        StoredCommand::Show { id } => show(&id, store.read(&id.as_str().into()).await?, as_text),
+        StoredCommand::Export { id } => {
+            terminal::print_json_text(store.export(&id.into()).await?.trim_end())
+        }
+        StoredCommand::Fork { id, new_id } => {
+            store.fork(&id.into(), &new_id).await?;
+            terminal::print(&new_id)
+        }
+        StoredCommand::Rm { ids } => {
+            for id in ids {
+                store.delete(&id.into()).await?;
+            }
+            Ok(())
+        }
+    }
 }
 
 async fn resume(
-    store: &SqliteStore,
-    waiting: Waiting,
+    store: SqliteStore,
+    Waiting { id, call }: Waiting,
     decision: Option<Decision>,
-    options: Options,
+    options: SetupOptions,
 ) -> Result<(traitclaw::Request, String), Error> {
-    let run = store.load(&waiting.id.as_str().into()).await?;
-    let decision = decision
-        .map(|decision| {
-            waiting.call.map_or_else(|| only_pending(&run), Ok).map(|id| (id, decision))
-        })
-        .transpose()?;
-    let session = Session::choose(Options { session: Some(waiting.id), ..options }).await?;
-    let mut request = session.within(session.agent().await?.resume(&session.id))?;
-    if let Some((id, decision)) = decision {
+    let call = match call {
+        None if decision.is_some() => Some(only_pending(&store.load(&id.as_str().into()).await?)?),
+        call => call,
+    };
+    let mut session = Session::existing(store, id, options).await?;
+    let mut request = session.agent().await?.resume(&session.id);
+    if let Some((call, decision)) = call.zip(decision) {
         let user = std::env::var("USER").or_else(|_| std::env::var("USERNAME"));
-        request =
-            request.decide(id, decision).by(user.unwrap_or_else(|_| "the command line".into()));
+        let user = user.unwrap_or_else(|_| "the command line".into());
+        request = request.decide(call, decision).by(user);
     }
-    Ok((request, session.id))
+    Ok((session.within(request)?, session.id))
 }
 
 fn only_pending(run: &Run) -> Result<String, Error> {
@@ -82,7 +86,7 @@ fn only_pending(run: &Run) -> Result<String, Error> {
     }
 }
 
-fn list(sessions: &[SessionInfo], as_text: bool) -> Result<Exit, Error> {
+fn list(sessions: &[SessionInfo], as_text: bool) -> Result<(), Error> {
     let updated =
         |session: &SessionInfo| jiff::Timestamp::try_from(session.updated).unwrap_or_default();
     if !as_text {
@@ -99,7 +103,7 @@ fn list(sessions: &[SessionInfo], as_text: bool) -> Result<Exit, Error> {
             terminal::one_line(&session.title, 60)
         ))?;
     }
-    Ok(Exit::Finished)
+    Ok(())
 }
 
 fn state(stop: Option<Stop>) -> String {
@@ -118,7 +122,7 @@ fn history(entries: &[Entry]) -> Vec<Message> {
     entries.iter().filter_map(message).collect()
 }
 
-fn show(id: &str, entries: Vec<Entry>, as_text: bool) -> Result<Exit, Error> {
+fn show(id: &str, entries: Vec<Entry>, as_text: bool) -> Result<(), Error> {
     let (messages, run) = (history(&entries), Run::replay(entries));
     if !as_text {
         let pending: Value = run.pending().map(report::pending_json).collect();
@@ -131,7 +135,7 @@ fn show(id: &str, entries: Vec<Entry>, as_text: bool) -> Result<Exit, Error> {
             Message::User(content) => {
                 terminal::print(&format!("user: {}", Content::join_text(content)))?
             }
-            Message::Assistant(_) if message.text().is_empty() => Exit::Finished,
+            Message::Assistant(_) if message.text().is_empty() => {}
             Message::Assistant(_) => terminal::print(&format!("assistant: {}", message.text()))?,
             Message::Tool(result) => terminal::print(&format!(
                 "{} {}: {}",
@@ -141,10 +145,9 @@ fn show(id: &str, entries: Vec<Entry>, as_text: bool) -> Result<Exit, Error> {
             ))?,
         };
         message.calls().try_for_each(|call| {
-            terminal::print(&format!("call: {} {}", call.name, call.arguments)).map(drop)
+            terminal::print(&format!("call: {} {}", call.name, call.arguments))
         })?;
     }
-    run.pending()
-        .try_for_each(|pending| terminal::print(&report::describe(pending, id)).map(drop))?;
+    run.pending().try_for_each(|pending| terminal::print(&report::describe(pending, id)))?;
     terminal::print(&format!("[{}]", state(run.stopped())))
 }

@@ -6,13 +6,12 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use traitclaw::internal::resolve_tool_name;
 use traitclaw::schema::Dialect;
-use traitclaw::{
-    Agent, CancellationToken, Content, Conversation, Permission, ToolCall, ToolDefinition, ToolSet,
-};
+use traitclaw::{Agent, Content, Conversation, Permission, ToolCall, ToolDefinition, ToolSet};
 
 use crate::args::{Options, OutputFormat, ToolsCommand};
 use crate::error::{Error, Exit};
 use crate::setup::Setup;
+use crate::signal;
 use crate::terminal::{self, Asker};
 
 /// A rough figure for JSON, good to about a quarter.
@@ -22,10 +21,13 @@ pub(crate) async fn dispatch(command: ToolsCommand, options: Options) -> Result<
     let mut setup = Setup::new(options.setup)?;
     // One call has no conversation in which it could have read the file.
     setup.workspace = setup.workspace.allow_unread_writes(true);
+    if let ToolsCommand::Call { name, .. } = &command {
+        setup.config.keep_servers_for(std::slice::from_ref(name));
+    }
     let (agent, as_text) = (setup.toolbox().await?, options.output == OutputFormat::Text);
     let tools = agent.tools().await;
     match command {
-        ToolsCommand::List => list(&tools, as_text),
+        ToolsCommand::List => list(&tools, as_text).map(|()| Exit::Finished),
         ToolsCommand::Call { name, json } => {
             call(&agent, &tools, &name, crate::run::or_standard_input(json)?, as_text).await
         }
@@ -33,7 +35,7 @@ pub(crate) async fn dispatch(command: ToolsCommand, options: Options) -> Result<
     }
 }
 
-pub(crate) fn list(tools: &ToolSet, as_text: bool) -> Result<Exit, Error> {
+pub(crate) fn list(tools: &ToolSet, as_text: bool) -> Result<(), Error> {
     #[derive(serde::Serialize)]
     struct Row<'a> {
         name: &'a str,
@@ -62,7 +64,7 @@ pub(crate) fn list(tools: &ToolSet, as_text: bool) -> Result<Exit, Error> {
             tool.policy.permission.to_string()
         ))?;
     }
-    Ok(Exit::Finished)
+    Ok(())
 }
 
 async fn call(
@@ -73,20 +75,14 @@ async fn call(
     as_text: bool,
 ) -> Result<Exit, Error> {
     let name = resolve_tool_name(name, tools.names()).unwrap_or(name);
-    let (mut gate, cancellation) = (agent.gate(Conversation::new()), CancellationToken::new());
-    gate.cancellation = Some(cancellation.clone());
-    if Asker::is_possible() {
-        gate.approver = Some(Arc::new(Asker::default()));
-    }
-    tokio::spawn(async move {
-        terminal::stop_signal().await;
-        cancellation.cancel();
-    });
+    let mut gate = agent.gate(Conversation::new());
+    gate.cancellation = Some(signal::cancellation());
+    gate.approver = Asker::find().map(|asker| Arc::new(asker) as _);
     let result = Arc::new(gate).call_now(tools, ToolCall::new("call", name, arguments)).await;
     let media: Vec<_> = result.content.iter().filter_map(Content::as_media).collect();
     if as_text {
         terminal::print(&result.text())?;
-        media.iter().try_for_each(|media| terminal::print(&format!("[{media:?}]")).map(drop))?;
+        media.iter().try_for_each(|media| terminal::print(&format!("[{media:?}]")))?;
     } else {
         terminal::print_json(
             &json!({"name": result.name, "result": result.text(), "media": media, "is_error": result.is_error()}),
@@ -139,9 +135,7 @@ fn check(tools: &ToolSet, as_text: bool) -> Result<Exit, Error> {
                     .clone()
                     .unwrap_or_else(|| format!("about {} tokens", tokens.unwrap_or_default()));
                 terminal::print(&format!("  {dialect:18} {verdict}"))?;
-                notes
-                    .iter()
-                    .try_for_each(|note| terminal::print(&format!("    {note}")).map(drop))?;
+                notes.iter().try_for_each(|note| terminal::print(&format!("    {note}")))?;
             }
         }
     } else {

@@ -12,9 +12,8 @@ use traitclaw::tools::{CronJob, Firing, Timetable};
 use crate::args::OutputFormat;
 use crate::error::{Error, Exit};
 use crate::report::{self, Ending};
-use crate::run::{self, Session};
-use crate::setup::{self, Setup};
-use crate::terminal;
+use crate::session::Session;
+use crate::{signal, terminal};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// Most jobs that one worker runs at once. The others stay due.
@@ -27,8 +26,7 @@ pub(crate) fn timetable(home: &Home) -> Timetable {
 }
 
 pub(crate) async fn work(once: bool, output: OutputFormat) -> Result<Exit, Error> {
-    let (timetable, stop) = (timetable(&Home::find()?), CancellationToken::new());
-    tokio::spawn(run::cancel_on_signal(stop.clone()));
+    let (timetable, stop) = (timetable(&Home::find()?), signal::cancellation());
     let (mut running, mut told) = (JoinSet::new(), HashSet::new());
     let (started, mut exit) = (SystemTime::now(), Exit::Finished);
     let mut tell_once = |tell: fn(&str), text: String| {
@@ -90,18 +88,18 @@ async fn fire(firing: Firing, stop: CancellationToken, output: OutputFormat) -> 
     };
     report["job"] = json!(job.id);
     let printed = match (output, report["content"].as_str().unwrap_or_default()) {
-        (OutputFormat::Text, "") => Ok(exit),
+        (OutputFormat::Text, "") => Ok(()),
         (OutputFormat::Text, answer) => terminal::print(&format!("{}: {answer}", job.id)),
         _ => terminal::print_json(&report),
     };
-    printed.map_or(Exit::Failed, |_| exit)
+    printed.map_or(Exit::Failed, |()| exit)
 }
 
 /// The agent is made from its creator's options, not the worker's, and has no one to ask.
 async fn run_job(job: &CronJob, id: &str, stop: CancellationToken) -> Result<Ending, Error> {
-    let setup = Setup::new(serde_json::from_value(job.note.clone())?)?;
-    let session = Session { id: id.into(), store: setup::store()?, setup };
-    let agent = session.setup.agent(session.setup.base().await?.store(session.store.clone()))?;
+    let mut session = Session::of_firing(id, serde_json::from_value(job.note.clone())?)?;
+    let base = session.start(None).await?;
+    let agent = session.setup.agent(base)?;
     let request = agent.scheduled(job).await.map_err(|error| Error::Usage(error.to_string()))?;
     Ok(session
         .within(request)?

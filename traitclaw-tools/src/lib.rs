@@ -17,7 +17,7 @@ mod workspace;
 pub use calculator::Calculator;
 pub use orchestration::{
     Assignment, Attempt, CronError, CronJob, Firing, Host, HostHandle, LanguageServer,
-    Orchestration, Skills, Supervisor, Timetable,
+    Orchestration, Skills, Supervisor, Timetable, background_tasks,
 };
 pub use rules::{Clearance, PathRules};
 pub use sandbox::SandboxError;

@@ -1,18 +1,19 @@
 //! `traitclaw chat`.
 
 mod editor;
+mod keyboard;
 mod undo;
 
 use traitclaw::session::SessionStore;
-use traitclaw::{Agent, AgentBuilder, CancellationToken, Inbox, Message, Prompt, Request, Stop};
+use traitclaw::{Agent, AgentBuilder, CancellationToken, Message, Prompt, Request, Stop};
 
 use self::editor::Editor;
+use self::keyboard::{Keyboard, command_in};
 use self::undo::Undo;
-use crate::args::{Options, OutputFormat, SetupOptions};
+use crate::args::{Options, OutputFormat};
 use crate::error::{Error, Exit};
-use crate::run::{self, Session};
-use crate::setup::Setup;
-use crate::terminal::{self, Asker};
+use crate::session::Session;
+use crate::{run, signal, terminal};
 
 const HELP: &str = "\
 /help           this list
@@ -29,9 +30,8 @@ struct Chat {
     /// What a change of model keeps: the MCP servers, and the tools' live state.
     base: AgentBuilder,
     agent: Agent,
-    asker: Asker,
+    keyboard: Keyboard,
     undo: Undo,
-    inbox: Inbox,
     /// What the model is told before the next prompt.
     notes: Vec<Message>,
     output: OutputFormat,
@@ -41,37 +41,19 @@ struct Chat {
 
 pub(crate) async fn chat(options: Options) -> Result<Exit, Error> {
     let output = options.output;
-    let session = Session::choose(options).await?;
-    let (asker, undo) = (Asker::default(), Undo::new(session.setup.workspace.root()));
-    let base = session.base(&asker).await?.hook(undo.clone());
+    let mut session = Session::choose(options).await?;
+    let (keyboard, undo) = (Keyboard::new(output), Undo::new(session.setup.workspace.root()));
+    let base = session.start(keyboard.asker.clone()).await?.hook(undo.clone());
     let agent = session.setup.agent(base.clone())?;
-    let mut editor = Editor::new(session.setup.home.data().join("history"))?;
-    terminal::note(&format!(
-        "{} in session {}. /help lists the commands.",
-        agent.model(),
-        session.id
-    ));
-    let mut chat = Chat {
-        session,
-        base,
-        agent,
-        asker,
-        undo,
-        inbox: Inbox::new(),
-        notes: Vec::new(),
-        output,
-        tokens: 0,
-        exit: Exit::Finished,
-    };
-    loop {
-        let keyboard = chat.asker.hold().await;
-        let Some(line) = tokio::task::block_in_place(|| editor.read())? else {
-            return Ok(chat.exit);
-        };
-        drop(keyboard);
+    let editor = Editor::new(session.setup.home.data().join("history"))?;
+    let (model, id) = (agent.model(), &session.id);
+    terminal::note(&format!("{model} in session {id}. /help lists the commands."));
+    let (notes, tokens, exit) = (Vec::new(), 0, Exit::Finished);
+    let mut chat = Chat { session, base, agent, keyboard, undo, notes, output, tokens, exit };
+    while let Some(line) = chat.keyboard.next_line(&editor).await? {
         let done = match command_in(&line) {
-            Some(("exit" | "quit", _)) => return Ok(chat.exit),
-            Some((name, argument)) => chat.command(name, argument).await,
+            Some((name, _)) if name == "exit" || name == "quit" => break,
+            Some((name, argument)) => chat.command(&name, argument).await,
             None => chat.prompt(line.into()).await,
         };
         match done {
@@ -79,22 +61,16 @@ pub(crate) async fn chat(options: Options) -> Result<Exit, Error> {
             done => done.unwrap_or_else(|error| error.show()),
         }
     }
-}
-
-/// A line such as `/model x`. One that starts with a path is a prompt.
-fn command_in(line: &str) -> Option<(&str, &str)> {
-    let line = line.trim().strip_prefix('/')?;
-    let (name, argument) = line.split_once(' ').unwrap_or((line, ""));
-    name.chars().all(char::is_alphabetic).then_some((name, argument.trim()))
+    Ok(chat.exit)
 }
 
 impl Chat {
     async fn command(&mut self, name: &str, argument: &str) -> Result<(), Error> {
-        match name.to_lowercase().as_str() {
+        match name {
             "help" => terminal::note(HELP),
             "model" if argument.is_empty() => terminal::note(&self.agent.model().to_string()),
             "model" => self.change_model(argument)?,
-            "tools" => drop(crate::tools::list(&self.agent.tools().await, true)?),
+            "tools" => crate::tools::list(&self.agent.tools().await, true)?,
             "compact" => self.compact().await?,
             "undo" => {
                 let report = self.undo.take_back();
@@ -114,41 +90,52 @@ impl Chat {
     }
 
     async fn prompt(&mut self, prompt: Prompt) -> Result<(), Error> {
+        let request = self.request(prompt);
+        self.turns(request).await
+    }
+
+    fn request(&mut self, prompt: Prompt) -> Request {
         self.undo.begin_turn();
-        let request = self.agent.request(prompt).history(self.notes.drain(..));
-        self.turn(request).await
+        self.agent.request(prompt).history(self.notes.drain(..))
     }
 
     async fn resume(&mut self) -> Result<(), Error> {
-        let run = self.session.store.load(&self.session.id.as_str().into()).await?;
         let mut request = self.agent.resume(&self.session.id);
-        for pending in run.pending().filter(|_| Asker::is_possible()) {
-            request = request.decide(&pending.id, self.asker.decide(pending).await);
+        if let Some(asker) = &self.keyboard.asker {
+            let run = self.session.store.load(&self.session.id.as_str().into()).await?;
+            for pending in Vec::from_iter(run.pending()) {
+                request = request.decide(&pending.id, asker.decide(pending).await);
+            }
         }
-        self.turn(request).await
+        self.turns(request).await
     }
 
-    async fn turn(&mut self, request: Request) -> Result<(), Error> {
-        let request = self.session.within(request)?.inbox(self.inbox.clone());
-        let cancellation = CancellationToken::new();
-        let listen = async {
-            loop {
-                tokio::select! {
-                    () = terminal::stop_signal() => cancellation.cancel(),
-                    line = self.asker.unasked_line(), if Asker::is_possible() => {
-                        if !line.trim().is_empty() {
-                            self.inbox.send(line);
-                        }
-                    }
-                }
+    /// Lines that came too late for a turn begin the next, or wait for it after a stop.
+    async fn turns(&mut self, mut request: Request) -> Result<(), Error> {
+        loop {
+            let stop = self.turn(request).await?;
+            let late: Vec<_> = self.keyboard.take_unread();
+            if late.is_empty() {
+                return Ok(());
+            } else if stop != Stop::Finished {
+                self.notes.push(Message::User(late));
+                return Ok(());
             }
-        };
+            request = self.request(Prompt(late));
+        }
+    }
+
+    async fn turn(&mut self, request: Request) -> Result<Stop, Error> {
+        let cancellation = CancellationToken::new();
+        let request = self.session.within(request)?.cancel_on(cancellation.clone());
         let ending = tokio::select! {
-            ending = run::watch(request.cancel_on(cancellation.clone()), self.output, &self.session.id) => ending?,
-            never = listen => never,
+            // The keyboard's notes come after the events before them.
+            biased;
+            ending = run::watch(self.keyboard.attend(request), self.output, &self.session.id) => ending?,
+            never = self.keyboard.listen(&cancellation, || self.undo.begin_turn()) => match never {},
         };
         match &ending.error {
-            Some(error) if Asker::is_possible() => {
+            Some(error) if self.keyboard.asker.is_some() => {
                 terminal::warn(&format!("{error} (/resume goes on)"))
             }
             _ => {
@@ -164,22 +151,11 @@ impl Chat {
             "{} tokens in, {} out; {} so far",
             usage.input_tokens, usage.output_tokens, self.tokens
         ));
-
-        // Lines that came too late for this turn begin the next, or wait for it after a stop.
-        let late: Vec<_> = self.inbox.take().into_iter().flat_map(|prompt| prompt.0).collect();
-        match ending.stop {
-            _ if late.is_empty() => {}
-            Stop::Finished => return Box::pin(self.prompt(Prompt(late))).await,
-            _ => self.notes.push(Message::User(late)),
-        }
-        Ok(())
+        Ok(ending.stop)
     }
 
     fn change_model(&mut self, name: &str) -> Result<(), Error> {
-        let chosen = SetupOptions { model: Some(name.into()), ..SetupOptions::default() };
-        let setup = Setup::new(chosen.over(self.session.setup.options.clone()))?;
-        self.agent = setup.agent(self.base.clone())?;
-        self.session.setup = setup;
+        self.agent = self.session.setup.change_model(name, self.base.clone())?;
         terminal::note(&format!("Going on with {}.", self.agent.model()));
         Ok(())
     }
@@ -190,7 +166,7 @@ impl Chat {
             Box::pin(self.agent.resume(&self.session.id).cancel_on(cancellation.clone()).compact());
         let compacted = tokio::select! {
             compacted = &mut compacting => compacted,
-            () = terminal::stop_signal() => {
+            () = signal::stopped() => {
                 cancellation.cancel();
                 compacting.await
             }

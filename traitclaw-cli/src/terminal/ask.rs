@@ -12,30 +12,23 @@ use super::{plain, tell, tell_diff};
 const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// Whoever holds its lock has the keyboard. A clone is a handle.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Asker(Arc<tokio::sync::Mutex<()>>);
 
 impl Asker {
-    pub(crate) fn is_possible() -> bool {
-        io::stdin().is_terminal() && io::stderr().is_terminal()
+    /// None where no one sits at a terminal.
+    pub(crate) fn find() -> Option<Self> {
+        (io::stdin().is_terminal() && io::stderr().is_terminal()).then(|| Self(Arc::default()))
     }
 
-    /// Keeps questions, such as a background agent's, waiting while something else reads the keyboard.
-    pub(crate) async fn hold(&self) -> impl Sized + use<> {
-        self.0.clone().lock_owned().await
-    }
-
-    /// The next line that is typed while no question is open.
-    pub(crate) async fn unasked_line(&self) -> String {
+    /// The next line that is typed while no question is open; none at the end of input.
+    pub(crate) async fn unasked_line(&self) -> Option<String> {
         loop {
-            if let Some(line) = self
-                .0
-                .try_lock()
-                .ok()
-                .filter(|_| cfg!(unix) && line_is_ready())
-                .and_then(|_held| read_line())
+            if let Ok(_held) = self.0.try_lock()
+                && cfg!(unix)
+                && line_is_ready()
             {
-                return line;
+                return read_line();
             }
             tokio::time::sleep(POLL_INTERVAL).await;
         }
@@ -102,7 +95,7 @@ async fn ask(prompt: &str) -> Option<String> {
     while !line_is_ready() {
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-    tokio::task::block_in_place(read_line)
+    if cfg!(unix) { read_line() } else { tokio::task::spawn_blocking(read_line).await.ok()? }
 }
 
 fn read_line() -> Option<String> {

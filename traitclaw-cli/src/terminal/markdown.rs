@@ -19,9 +19,9 @@ impl Markdown {
     /// Takes more plain text, and gives what can be shown now.
     pub(super) fn push(&mut self, text: &str) -> String {
         let mut shown = String::new();
-        for word in text.split_inclusive([' ', '\n']) {
+        for word in text.split_inclusive(|c| c == '\n' || ends_word(c)) {
             self.held.push_str(word);
-            if word.ends_with('\n') || (word.ends_with(' ') && self.can_show()) {
+            if word.ends_with('\n') || (word.ends_with(ends_word) && self.can_show()) {
                 shown += &self.flush();
             }
         }
@@ -48,14 +48,16 @@ impl Markdown {
     }
 
     fn can_show(&self) -> bool {
+        if self.held.len() > MAX_HELD_BYTES {
+            return true;
+        }
         let count = |mark: &str| self.held.matches(mark).count();
         let is_bullet = self.held.trim() == "*";
         let is_closed = count("`") % 2 == 0
             && count("**") % 2 == 0
             && (count("*") % 2 == 0 || is_bullet)
             && count("[") <= count("]");
-        !self.held.trim().is_empty()
-            && (is_closed || self.in_code_block || self.held.len() > MAX_HELD_BYTES)
+        !self.held.trim().is_empty() && (is_closed || self.in_code_block)
     }
 
     fn start_line(&mut self, text: &str) -> String {
@@ -70,6 +72,11 @@ impl Markdown {
         };
         [indent, lead, &inline(rest, self.line.insert(style))].concat()
     }
+}
+
+/// A space, or a character of a script that is written without them: Thai, Lao, Chinese, Japanese.
+fn ends_word(c: char) -> bool {
+    matches!(c, ' ' | '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}')
 }
 
 /// Styles the spans of part of a line.
@@ -124,6 +131,12 @@ fn inline(text: &str, base: &Style) -> String {
 #[cfg(test)]
 mod tests {
     use super::Markdown;
+
+    #[test]
+    fn text_without_spaces_is_not_held_back() {
+        let shown = Markdown::default().push("今天**天气**很好");
+        assert_eq!(console::strip_ansi_codes(&shown), "今天天气很好");
+    }
 
     #[test]
     fn text_reads_the_same_however_it_is_cut() {

@@ -12,21 +12,19 @@ use console::style;
 pub(crate) use live::Live;
 pub(crate) use plain::{one_line, plain};
 
-use crate::error::{Error, Exit};
+use crate::error::Error;
 
 /// Writes text to standard output, with a newline if it has none at its end.
-pub(crate) fn print(text: &str) -> Result<Exit, Error> {
-    writeln!(io::stdout(), "{}", plain(text.strip_suffix('\n').unwrap_or(text)))?;
-    Ok(Exit::Finished)
+pub(crate) fn print(text: &str) -> Result<(), Error> {
+    Ok(writeln!(io::stdout(), "{}", plain(text.strip_suffix('\n').unwrap_or(text)))?)
 }
 
-pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<Exit, Error> {
+pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<(), Error> {
     print_json_text(&serde_json::to_string(value)?)
 }
 
-pub(crate) fn print_json_text(json: &str) -> Result<Exit, Error> {
-    writeln!(io::stdout(), "{}", plain::plain_json(json))?;
-    Ok(Exit::Finished)
+pub(crate) fn print_json_text(json: &str) -> Result<(), Error> {
+    Ok(writeln!(io::stdout(), "{}", plain::plain_json(json))?)
 }
 
 /// Writes a line that is already plain to standard error. With that closed, there is no one to tell.
@@ -66,19 +64,4 @@ pub(crate) fn warn(text: &str) {
 
 pub(crate) fn error(text: &str) {
     tell(format_args!("{} {}", style("error:").for_stderr().red().bold(), plain(text)));
-}
-
-/// Waits for Ctrl-C or, on Unix, a request to terminate.
-pub(crate) async fn stop_signal() {
-    #[cfg(unix)]
-    let terminated = async {
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await
-    };
-    #[cfg(not(unix))]
-    let terminated = async { None::<()> };
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
-    }
 }

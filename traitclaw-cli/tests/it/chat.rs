@@ -162,6 +162,51 @@ fn in_a_terminal_it_asks_listens_and_survives_ctrl_c() {
     screen.wait_for("> Nap\nStill here.");
 }
 
+#[test]
+#[ignore = "needs tmux"]
+fn in_a_terminal_a_background_task_works_on_between_turns() {
+    let desk = Desk::new();
+    let wait = json!({"command": "until [ -e go ]; do sleep 0.1; done; echo once >> done"});
+    let helper = Provider::new([calls("Bash", wait), says("All done.")]);
+    let config = agent_on("waiter", &helper, "['Bash']");
+    std::fs::write(desk.home().join("traitclaw.toml"), config).unwrap();
+    let task = json!({"description": "Wait", "prompt": "Wait", "subagent_type": "waiter", "run_in_background": true});
+    let read = calls("TaskOutput", json!({"task_id": "task_1"}));
+    let lead =
+        Provider::new([calls("Task", task), says("Started."), says("Hello."), read, says("Read.")]);
+    let screen = Screen::start(&desk, &[&lead.flags()[..], &["--mode", "full-access"]].concat());
+    screen.type_line("Start it");
+    screen.wait_for("Background tasks are at work");
+    screen.type_line("Hi");
+    screen.wait_for("Hello.");
+    desk.write("go", "");
+    screen.wait_for("have ended");
+    screen.wait_for("so far\n>");
+    assert_eq!(std::fs::read_to_string(desk.workspace().join("done")).unwrap(), "once\n");
+    screen.type_line("And?");
+    screen.wait_for("Read.");
+    assert!(lead.requests()[4]["messages"].to_string().contains("All done."));
+    assert_eq!(helper.requests().len(), 2);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_chat_that_waits_for_a_line_can_be_terminated() {
+    use std::io::BufRead;
+
+    let (desk, provider) = (Desk::new(), Provider::new([says("One.")]));
+    let mut child =
+        desk.command(&["chat"]).args(provider.flags()).stdin(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(b"Hi\n").unwrap();
+    let mut notes = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
+    notes.find(|line| line.as_ref().unwrap().contains("so far")).unwrap().unwrap();
+    wait_for("its end", || {
+        signal("TERM", &child);
+        child.try_wait().unwrap().is_some()
+    });
+}
+
 #[cfg(feature = "local")]
 #[test]
 #[ignore = "needs tmux, and downloads a model"]

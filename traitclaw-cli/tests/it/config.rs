@@ -59,6 +59,21 @@ fn a_mistake_has_its_line_and_a_suggestion() {
             "[permissions]\nmode = 'readonly'",
             "line 2: unknown value `readonly`; did you mean `read-only`?",
         ),
+        (
+            "a.toml",
+            "[agent.unchosen]\ntools = ['Read', 'calculater']",
+            "a.toml, line 2: nothing is named `calculater`; did you mean `calculator`?",
+        ),
+        (
+            "a.toml",
+            "[models.small]\nmodel = 'ollama:x'\n[agent.unchosen]\nmodel = 'smal'",
+            "unknown model `smal`; did you mean `small`?",
+        ),
+        (
+            "a.toml",
+            &Vec::from_iter((0..5000).map(|n| format!("[agent.a{n}]"))).join("\n"),
+            "5000 keys",
+        ),
         ("a.toml", "max_turns = 'sk-secret'", "line 1: `max_turns`: expected a whole number"),
         ("a.toon", "\n[agent.x]\ntools = []", "a.toon, line 2: this is TOML syntax"),
     ] {
@@ -153,6 +168,8 @@ fn the_commands_own_files_are_guarded_inside_the_workspace() {
     assert_eq!(status("Write", write("own.toml")), Some(1));
     assert_eq!(status("Write", write("data/trusted/mark")), Some(1));
     assert_eq!(status("Read", json!({"file_path": "data/history"})), Some(1));
+    std::fs::remove_dir_all(desk.workspace().join("data")).unwrap();
+    assert_eq!(status("Write", write("data/trusted/mark")), Some(1));
 }
 
 #[test]
@@ -169,6 +186,16 @@ fn a_named_file_does_not_drop_the_projects_rules() {
         "more.toml",
     ]);
     assert!(ran.stdout.contains("denies"), "{}", ran.stdout);
+}
+
+#[test]
+fn a_providers_name_in_another_spelling_keeps_its_address() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("One.")]));
+    let config = format!("model = 'openai-chat:a'\nbase_url = '{}'", provider.url);
+    std::fs::write(desk.home().join("traitclaw.toml"), config).unwrap();
+    // Were the address dropped, the want of a key would end this before any request.
+    assert_eq!(desk.run(&["run", "Hi", "--model", " OpenAI_Chat : b"]).stdout, "One.\n");
+    assert_eq!(provider.requests()[0]["model"], "b");
 }
 
 #[test]

@@ -1,27 +1,10 @@
 //! Planning, delegating and scheduling through the command.
 
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::support::*;
-
-fn wait_for(what: &str, is_so: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < Duration::from_secs(120), "no sign of {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-/// A config that gives the agent `name` a provider of its own.
-fn agent_on(name: &str, provider: &Provider, tools: &str) -> String {
-    let url = &provider.url;
-    format!(
-        "[models.small]\nmodel = 'openai-chat:small'\nbase_url = '{url}'\n[agent.{name}]\ndescription = 'Finds things'\nmodel = 'small'\ntools = {tools}\n"
-    )
-}
 
 #[cfg(target_os = "linux")]
 #[test]
@@ -121,9 +104,10 @@ fn one_firing_runs_once_with_two_workers_and_as_its_creator() {
         says("Scheduled."),
         calls("Write", json!({"file_path": "note", "content": ""})),
     ]);
-    let creator = ["run", "Go", "--session", "s", "--mode", "read-only", "--tools", "Cron,Write"];
+    let creator =
+        ["run", "Go", "--session", "cron_1", "--mode", "read-only", "--tools", "Cron,Write"];
     assert_eq!(desk.run_on(&provider, &creator).status, 3);
-    assert_eq!(desk.run(&["sessions", "approve", "s"]).status, 0);
+    assert_eq!(desk.run(&["sessions", "approve", "cron_1"]).status, 0);
     let idle = desk.run(&["worker", "--once"]);
     assert!(
         idle.stderr.contains("Write a note") && provider.requests().len() == 2,
@@ -135,16 +119,36 @@ fn one_firing_runs_once_with_two_workers_and_as_its_creator() {
     let folder = std::fs::read_dir(desk.home().join(".traitclaw/cron")).unwrap();
     let job = folder.map(|entry| entry.unwrap().path()).next().unwrap();
     std::fs::write(job.with_extension("fired"), "0").unwrap();
-    let worker = || {
-        desk.command(&["worker", "--once", "--mode", "full-access"])
-            .current_dir(desk.home())
-            .spawn()
-    };
+    let worker = || desk.command(&["worker", "--once"]).current_dir(desk.home()).spawn();
     let mut statuses = [worker(), worker()]
         .map(|worker| Ran::from(worker.unwrap().wait_with_output().unwrap()).status);
     statuses.sort();
     assert_eq!((statuses, provider.requests().len()), ([0, 3], 3));
     assert!(!desk.workspace().join("note").exists());
+
+    // The job's session is the latest, and the user's is named like one.
+    assert_eq!(
+        desk.run(&["run", "Go", "--continue", "--output", "json"]).json()["session"],
+        "cron_1"
+    );
+}
+
+#[test]
+fn an_option_that_would_have_no_effect_is_wrong_usage() {
+    let desk = Desk::new();
+    for line in [
+        "worker --once --mode read-only",
+        "--deny Bash worker --once",
+        "trust --config other.toml",
+        "sessions resume a --session b",
+        "tools list --continue",
+    ] {
+        let ran = desk.run(&Vec::from_iter(line.split(' ')));
+        assert!(ran.status == 2 && ran.stderr.contains("does not take"), "{line}: {}", ran.stderr);
+    }
+    assert_eq!(desk.run(&["worker", "--once", "--output", "json"]).status, 0);
+    let help = desk.run(&["worker", "--help"]).stdout;
+    assert!(help.contains("--output") && !help.contains("--mode"), "{help}");
 }
 
 #[cfg(unix)]

@@ -46,10 +46,8 @@ fn continue_goes_on_in_the_workspaces_latest_session() {
         .as_str()
         .unwrap()
         .to_owned();
-    desk.run_on(
-        &Provider::new([says("Tick.")]),
-        &["run", "Job", "--session", "cron_1-20270101T000000Z"],
-    );
+    let elsewhere = ["run", "Other", "--workspace", "../home"];
+    assert_eq!(desk.run_on(&Provider::new([says("Tick.")]), &elsewhere).status, 0);
     assert_eq!(desk.run(&["run", "Second", "--continue"]).stdout, "Two.\n");
     assert_eq!(provider.requests()[1]["messages"][2]["content"], "One.");
 
@@ -82,13 +80,7 @@ fn ctrl_c_leaves_the_session_resumable() {
         desk.command(&["run", "Nap", "--session", "s"]).args(provider.flags()).spawn().unwrap();
     let mut progress = std::io::BufReader::new(child.stderr.take().unwrap()).lines();
     progress.find(|line| line.as_ref().unwrap().contains("Sleep")).unwrap().unwrap();
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill -INT {}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
+    signal("INT", &child);
 
     assert_eq!(child.wait().unwrap().code(), Some(3));
     assert_eq!(desk.run(&["sessions", "resume", "s"]).stdout, "Awake.\n");

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::extract::{Json, State};
 use axum::http::StatusCode;
@@ -54,7 +55,9 @@ impl Desk {
     }
 
     pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
-        std::fs::write(self.workspace().join(name), content).unwrap();
+        let file = self.workspace().join(name);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, content).unwrap();
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
@@ -79,6 +82,28 @@ impl Desk {
     pub(crate) fn run_on(&self, provider: &Provider, arguments: &[&str]) -> Ran {
         self.command(arguments).args(provider.flags()).output().unwrap().into()
     }
+}
+
+pub(crate) fn wait_for(what: &str, mut is_so: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(started.elapsed() < Duration::from_secs(120), "no sign of {what}");
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+/// A config that gives the agent `name` a provider of its own.
+pub(crate) fn agent_on(name: &str, provider: &Provider, tools: &str) -> String {
+    let url = &provider.url;
+    format!(
+        "[models.small]\nmodel = 'openai-chat:small'\nbase_url = '{url}'\n[agent.{name}]\ndescription = 'Finds things'\nmodel = 'small'\ntools = {tools}\n"
+    )
+}
+
+#[cfg(unix)]
+pub(crate) fn signal(name: &str, child: &std::process::Child) {
+    let kill = format!("kill -{name} {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 pub(crate) fn says(text: &str) -> Value {

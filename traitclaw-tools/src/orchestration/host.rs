@@ -59,7 +59,7 @@ pub struct Attempt {
 pub struct HostHandle {
     host: Arc<dyn Host>,
     /// Values reach sub-agents, and the parent's host would lend them the parent's tools.
-    serves: Conversation,
+    pub(super) serves: Conversation,
 }
 
 impl HostHandle {

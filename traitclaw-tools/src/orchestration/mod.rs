@@ -19,7 +19,7 @@ pub use cron::{CronError, CronJob, Firing, Timetable};
 pub use host::{Assignment, Attempt, Host, HostHandle};
 pub use lsp::LanguageServer;
 pub use skill::Skills;
-pub use task::Supervisor;
+pub use task::{Supervisor, background_tasks};
 pub(crate) use task::{job_to_read, job_to_stop};
 use traitclaw_core::{ArgumentError, ErasedTool, PreparedCall, ToolContext, ToolDefinition};
 
@@ -36,6 +36,8 @@ pub struct Orchestration {
     pub models: Vec<String>,
     /// Folders of skills, besides the workspace's usual ones.
     pub skill_folders: Vec<PathBuf>,
+    /// Skills that have been found already, in place of those in any folder.
+    pub skills: Option<Arc<Skills>>,
     /// The language servers that `LSP` may start.
     pub language_servers: BTreeMap<String, LanguageServer>,
 }
@@ -46,7 +48,8 @@ impl Orchestration {
 
     /// The tools. This reads the skills' folders.
     pub fn tools(&self, workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
-        let skills = Arc::new(Skills::find(workspace, &self.skill_folders));
+        let find = || Arc::new(Skills::find(workspace, &self.skill_folders));
+        let skills = self.skills.clone().unwrap_or_else(find);
         let (choices, scope) = (Arc::new(self.clone()), Scope::new(workspace));
         let mut task =
             Completed::new(task::Task.with(choices.clone()), &self.describe_sub_agents());

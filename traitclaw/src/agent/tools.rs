@@ -26,11 +26,21 @@ impl AgentBuilder {
             self.overrides.iter().filter(|(_, change)| matches!(change, Override::Enabled(true)));
         let named: Vec<_> =
             listed.chain(switched_on.map(|(name, _)| name)).filter(is_new).cloned().collect();
+        #[cfg(feature = "tools")]
+        let for_sub_agents =
+            Vec::from_iter(self.options.crew.listed_tools().filter(is_new).cloned());
+        #[cfg(not(feature = "tools"))]
+        let for_sub_agents: [String; 0] = [];
         let needed = self.built_ins.is_some()
+            || !for_sub_agents.is_empty()
             || !named.is_empty()
             || self.overrides.iter().any(|(name, _)| is_new(&name));
         let built_ins = if needed { self.all_built_ins()? } else { ToolSet::default() };
         self.built_ins.iter().try_for_each(|access| access.check(&built_ins))?;
+        for name in &for_sub_agents {
+            let known = others.all_names().chain(built_ins.all_names());
+            resolve_tool_name(name, known).map_err(|error| self.placed(error))?;
+        }
         let chosen = self.built_ins.clone().unwrap_or(ToolAccess::Only(named)).select(&built_ins);
         #[cfg(feature = "tools")]
         if traitclaw_tools::Orchestration::HOSTED.iter().any(|name| chosen.has(name)) {

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use traitclaw_mcp::{McpServers, McpToolRegistry};
-
+use traitclaw_providers::{ModelSpec, provider_names};
 use traitclaw_tools::SearchBackend;
 
+use super::error::hint;
 use super::{Config, ConfigError, ModelConfig, SearchConfig};
 use crate::{Agent, AgentBuilder, SubAgent};
 
@@ -17,26 +17,24 @@ impl Agent {
 }
 
 impl Config {
-    /// Starts the MCP servers, and gives a builder with these settings, to add your own tools to.
+    /// Starts the MCP servers that are needed, and gives a builder with these settings, to add your
+    /// own tools to.
     ///
     /// Its built-in tools are those that an agent's list names, or that have `enabled = true`.
     pub async fn builder(&self) -> Result<AgentBuilder, ConfigError> {
-        Ok(self.apply(Agent::builder())?.registry(self.servers().start().await?))
+        let (config, servers) = self.with_every_server().await?;
+        Ok(config.apply(Agent::builder())?.registry(servers))
     }
 
     /// The tools that [`builder`](Self::builder) would give, as a registry for any agent or server.
     pub async fn registry(&self) -> Result<impl traitclaw_core::ToolRegistry + use<>, ConfigError> {
-        let servers: McpToolRegistry = self.servers().start().await?;
-        Ok(self.apply_tools(Agent::builder())?.registry(servers).toolbox()?)
-    }
-
-    /// The MCP servers, not yet started.
-    pub fn servers(&self) -> McpServers {
-        McpServers::new(self.mcp.clone())
+        let (config, servers) = self.with_every_server().await?;
+        Ok(config.apply_tools(Agent::builder())?.registry(servers).toolbox()?)
     }
 
     /// Gives `builder` every setting but the MCP servers.
     pub fn apply(&self, builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
+        self.check_agents_models()?;
         let mut builder = self.apply_sub_agents(self.apply_model(self.apply_tools(builder)?)?);
         builder = builder.instructions(self.instructions.as_deref().unwrap_or_default());
         builder.options.limits.max_turns =
@@ -75,24 +73,46 @@ impl Config {
             let key = std::env::var(variable).map_err(|_| ConfigError::MissingKey(name.clone()))?;
             builder.connection = builder.connection.api_key(key);
         }
-        builder.options.context_window = named.context_window;
+        if let Some(tokens) = named.context_window {
+            builder.connection = builder.connection.context_window(tokens);
+        }
         Ok(builder.settings(|settings| {
-            settings.max_output_tokens = named.max_output_tokens;
-            settings.temperature = named.temperature;
-            settings.reasoning = named.reasoning;
+            settings.max_output_tokens = named.max_output_tokens.or(settings.max_output_tokens);
+            settings.temperature = named.temperature.or(settings.temperature);
+            settings.reasoning = named.reasoning.or(settings.reasoning);
         }))
+    }
+
+    /// They are connected to only at first use, which is too late to learn of a misspelling.
+    fn check_agents_models(&self) -> Result<(), ConfigError> {
+        for (agent, settings) in &self.agents {
+            let Some(model) = &settings.model else { continue };
+            let spec = ModelSpec::new(model);
+            let is_provider = provider_names().any(|name| name == spec.provider());
+            if !(is_provider || spec.is_local() || self.models.contains_key(model)) {
+                let providers = provider_names().map(|name| -> &str { name });
+                let hint =
+                    hint(spec.provider(), self.models.keys().map(String::as_str).chain(providers));
+                let (agent, model) = (agent.clone(), model.clone());
+                return Err(ConfigError::UnknownModel { agent, model, hint });
+            }
+        }
+        Ok(())
     }
 
     /// Each named agent is a type for `Task`, and each model that the file names is one to choose.
     fn apply_sub_agents(&self, mut builder: AgentBuilder) -> AgentBuilder {
         let of_agents = self.agents.values().filter_map(|agent| agent.model.as_ref());
         for name in self.models.keys().chain(of_agents) {
-            let mut config = self.clone();
-            // The address at the top is for the provider of the model at the top.
-            if config.model.is_none() {
-                config.base_url = None;
-            }
-            config.set_model(name.clone());
+            let mut config = Config {
+                model: self.model.clone(),
+                // The address at the top is for the provider of the model at the top.
+                base_url: self.base_url.clone().filter(|_| self.model.is_some()),
+                max_retries: self.max_retries,
+                models: self.models.clone(),
+                ..Config::default()
+            };
+            config.set_model(name);
             builder = builder.lazy_model(name.clone(), move || {
                 let build = || Ok::<_, ConfigError>(config.apply_model(Agent::builder())?.build()?);
                 build().map_err(|error| error.to_string())

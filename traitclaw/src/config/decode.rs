@@ -7,7 +7,11 @@ use serde_path_to_error::Segment;
 
 use super::error::hint;
 use super::format::same_word;
+use super::lines::KeyLines;
 use super::{Config, ConfigError, Format, Place};
+
+/// Each key in another spelling costs one more pass over the tree.
+const MAX_KEYS: usize = 5000;
 
 pub(super) fn decode(
     text: &str,
@@ -24,6 +28,11 @@ pub(super) fn decode(
             place: place(Some(1)),
             message: "expected keys with their values".into(),
         });
+    }
+    let keys = KeyLines::of(text, format);
+    if keys.count > MAX_KEYS {
+        let message = format!("it has over {MAX_KEYS} keys, the limit for a config file");
+        return Err(ConfigError::Invalid { place: place(None), message });
     }
     let mut config: Config = loop {
         let error = match serde_path_to_error::deserialize(&tree) {
@@ -49,33 +58,28 @@ pub(super) fn decode(
                     .replace("f64", "a number")
             ),
         };
-        return Err(ConfigError::Invalid { place: place(format.line_of(text, &path)), message });
+        return Err(ConfigError::Invalid { place: place(keys.find(&path)), message });
     };
     for folder in &mut config.skills {
         if let (Ok(rest), Some(home)) = (folder.strip_prefix("~"), std::env::home_dir()) {
             *folder = home.join(rest);
         }
     }
-    config.places = tool_names(&config)
-        .into_iter()
-        .map(|(name, path)| (name, place(format.line_of(text, &path))))
-        .collect();
+    let placed = |(name, path): (&String, Vec<&str>)| (name.clone(), place(keys.find(&path)));
+    config.places = tool_names(&config).into_iter().map(placed).collect();
     Ok(config)
 }
 
 /// Each tool's name in the file, with the path of its key.
-fn tool_names(config: &Config) -> Vec<(String, Vec<String>)> {
-    let at =
-        |name: &String, path: &[&str]| (name.clone(), path.iter().map(|&key| key.into()).collect());
-    let mut names: Vec<_> = config.tools.keys().map(|name| at(name, &["tools", name])).collect();
+fn tool_names(config: &Config) -> Vec<(&String, Vec<&str>)> {
+    let mut names: Vec<_> = config.tools.keys().map(|name| (name, vec!["tools", name])).collect();
     for (agent, settings) in &config.agents {
-        names.extend(
-            settings.tools.iter().flatten().map(|name| at(name, &["agent", agent, "tools"])),
-        );
+        let listed = settings.tools.iter().flatten();
+        names.extend(listed.map(|name| (name, vec!["agent", agent, "tools"])));
     }
     let rules = &config.permissions;
     for (key, rules) in [("allow", &rules.allow), ("ask", &rules.ask), ("deny", &rules.deny)] {
-        names.extend(rules.iter().map(|rule| at(&rule.tool, &["permissions", key])));
+        names.extend(rules.iter().map(|rule| (&rule.tool, vec!["permissions", key])));
     }
     names
 }

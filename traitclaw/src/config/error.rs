@@ -41,6 +41,9 @@ pub enum ConfigError {
     /// A folder has the file in both formats.
     #[error("{} has both traitclaw.toml and traitclaw.toon; keep one", .0.display())]
     TwoFiles(PathBuf),
+    /// A folder has no file to trust.
+    #[error("{} has no traitclaw.toml or traitclaw.toon to trust", .0.display())]
+    NoFile(PathBuf),
     /// The text is wrong.
     #[error("{place}: {message}")]
     Invalid {
@@ -54,6 +57,16 @@ pub enum ConfigError {
     UnknownAgent {
         /// The name that was asked for.
         name: String,
+        /// What was probably meant.
+        hint: String,
+    },
+    /// An agent's model is neither a key of `[models]` nor `provider:name`.
+    #[error("the agent `{agent}` has the unknown model `{model}`; {hint}")]
+    UnknownModel {
+        /// The agent.
+        agent: String,
+        /// What it names as its model.
+        model: String,
         /// What was probably meant.
         hint: String,
     },

@@ -1,10 +1,9 @@
-//! From the text of either format to one tree, and back from a key to its line.
+//! From the text of either format to one tree.
 
 use std::io::{self, Read};
 use std::path::Path;
 
 use serde_json::Value;
-use toml::de::DeTable;
 use toon_format::ToonError;
 
 use super::ConfigError;
@@ -57,14 +56,6 @@ impl Format {
             Self::Toon => parse_toon(text),
         }
     }
-
-    /// The line of the key at `path`, or of as much of the path as is there.
-    pub(super) fn line_of(self, text: &str, path: &[String]) -> Option<usize> {
-        match self {
-            Self::Toml => toml_line(text, path),
-            Self::Toon => toon_line(text, path),
-        }
-    }
 }
 
 fn parse_toon(text: &str) -> Result<Value, SyntaxError> {
@@ -91,33 +82,11 @@ fn line_at(text: &str, offset: usize) -> usize {
     traitclaw_core::internal::text::head(text, offset).matches('\n').count() + 1
 }
 
-fn toml_line(text: &str, path: &[String]) -> Option<usize> {
-    let root = DeTable::parse(text).ok()?;
-    let (mut table, mut line) = (Some(root.get_ref()), None);
-    for name in path {
-        let Some((key, value)) =
-            table.and_then(|table| table.iter().find(|(key, _)| same_word(key.get_ref(), name)))
-        else {
-            break;
-        };
-        (table, line) = (value.get_ref().as_table(), Some(line_at(text, key.span().start)));
-    }
-    line
+/// A word with its letter case, and `-` for `_`, taken out of account.
+pub(super) fn plain_word(word: &str) -> String {
+    word.trim().replace('-', "_").to_ascii_lowercase()
 }
 
-fn toon_line(text: &str, path: &[String]) -> Option<usize> {
-    let (mut depth, mut found) = (0, None);
-    for (at, line) in text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
-        let Some(name) = path.get(depth) else { break };
-        let key = line.split([':', '[']).next().unwrap_or_default().trim().trim_matches('"');
-        if line.len() - line.trim_start().len() == 2 * depth && same_word(key, name) {
-            (depth, found) = (depth + 1, Some(at + 1));
-        }
-    }
-    found
-}
-
-/// Whether two words differ only in case, and in `-` for `_`.
 pub(super) fn same_word(a: &str, b: &str) -> bool {
-    a.trim().replace('-', "_").eq_ignore_ascii_case(&b.trim().replace('-', "_"))
+    plain_word(a) == plain_word(b)
 }

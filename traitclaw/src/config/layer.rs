@@ -1,8 +1,10 @@
 //! How settings from several places combine.
 
-use std::path::{Component, PathBuf};
+use traitclaw_core::is_same_tool_name;
+use traitclaw_providers::ModelSpec;
 
 use super::error::hint;
+use super::format::same_word;
 use super::{Config, ConfigError, ToolConfig};
 use crate::request::paragraphs;
 
@@ -22,7 +24,7 @@ impl Config {
         self.permissions.ask.extend(higher.permissions.ask);
         self.permissions.deny.extend(higher.permissions.deny);
         for (name, tool) in higher.tools {
-            let same = self.tools.keys().find(|lower| lower.eq_ignore_ascii_case(&name)).cloned();
+            let same = self.tools.keys().find(|lower| is_same_tool_name(lower, &name)).cloned();
             let lower = self.tools.entry(same.unwrap_or(name)).or_default();
             *lower = ToolConfig {
                 enabled: tool.enabled.or(lower.enabled),
@@ -41,12 +43,8 @@ impl Config {
 
     /// These settings as the agent `name` has them.
     pub fn for_agent(mut self, name: &str) -> Result<Self, ConfigError> {
-        let forgiven = || {
-            self.agents
-                .iter()
-                .find(|(known, _)| super::format::same_word(known, name))
-                .map(|(_, agent)| agent)
-        };
+        let forgiven =
+            || self.agents.iter().find_map(|(own, agent)| same_word(own, name).then_some(agent));
         let Some(agent) = self.agents.get(name).or_else(forgiven).cloned() else {
             return Err(ConfigError::UnknownAgent {
                 name: name.into(),
@@ -78,9 +76,14 @@ impl Config {
 
     /// Chooses the model. An address that was set for another provider is dropped, so that it is
     /// not sent this one's key.
-    pub fn set_model(&mut self, model: String) {
-        let provider = |model: &str| model.split(':').next().map(str::to_ascii_lowercase);
-        if self.model.as_deref().is_some_and(|old| provider(old) != provider(&model)) {
+    pub fn set_model(&mut self, model: impl Into<String>) {
+        let model = model.into();
+        // A name from `[models]` stands for a server of its own, even if it is a provider's too.
+        let server = |model: &str| match self.models.get_key_value(model) {
+            Some((name, _)) => Err(name),
+            None => Ok(ModelSpec::new(model).provider().to_owned()),
+        };
+        if self.model.as_deref().is_some_and(|old| server(old) != server(&model)) {
             self.base_url = None;
         }
         self.model = Some(model);
@@ -91,61 +94,5 @@ impl Config {
             self.instructions =
                 Some(paragraphs(self.instructions.as_deref().unwrap_or_default(), more));
         }
-    }
-
-    /// What may be laid over `lower` from a stranger's file, and the keys that were left out.
-    ///
-    /// It names what is kept, so that a new setting is left out until someone has judged it.
-    pub(super) fn harmless_over(self, lower: &Config) -> (Config, Vec<String>) {
-        let mut kept = Config {
-            instructions: self.instructions,
-            max_turns: self.max_turns,
-            places: self.places,
-            ..Config::default()
-        };
-        kept.permissions.ask = self.permissions.ask;
-        kept.permissions.deny = self.permissions.deny;
-        kept.permissions.mode = self
-            .permissions
-            .mode
-            .filter(|mode| *mode <= lower.permissions.mode.unwrap_or_default());
-
-        let stays_inside = |folder: &&PathBuf| {
-            folder.components().all(|name| matches!(name, Component::Normal(_) | Component::CurDir))
-        };
-        kept.skills = self.skills.iter().filter(stays_inside).cloned().collect();
-
-        let unkept = [
-            ("model", self.model.is_some()),
-            ("base_url", self.base_url.is_some()),
-            ("max_retries", self.max_retries.is_some()),
-            ("search", self.search.is_some()),
-            ("models", !self.models.is_empty()),
-            ("mcp", !self.mcp.is_empty()),
-            ("lsp", !self.lsp.is_empty()),
-            ("skills", self.skills != kept.skills),
-            ("permissions.allow", !self.permissions.allow.is_empty()),
-            ("permissions.mode", self.permissions.mode != kept.permissions.mode),
-        ];
-        let mut left_out: Vec<String> =
-            unkept.iter().filter(|(_, is_set)| *is_set).map(|(key, _)| (*key).into()).collect();
-        for (name, mut tool) in self.tools {
-            left_out.extend(
-                tool.enabled.take_if(|enabled| *enabled).map(|_| format!("tools.{name}.enabled")),
-            );
-            // With its servers left out, their tools' names would be errors.
-            if self.mcp.is_empty() || !name.contains("__") {
-                kept.tools.insert(name, tool);
-            }
-        }
-        for (name, mut agent) in self.agents {
-            if lower.agents.keys().any(|own| super::format::same_word(own, &name)) {
-                left_out.push(format!("agent.{name}"));
-                continue;
-            }
-            left_out.extend(agent.model.take().map(|_| format!("agent.{name}.model")));
-            kept.agents.insert(name, agent);
-        }
-        (kept, left_out)
     }
 }

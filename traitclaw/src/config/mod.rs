@@ -16,18 +16,23 @@ mod discover;
 mod error;
 mod format;
 mod layer;
+mod lines;
+mod paths;
+mod servers;
+mod trust;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use discover::{Home, Untrusted};
+pub use discover::Home;
 pub use error::{ConfigError, Place};
 pub use format::Format;
 use serde::{Deserialize, Deserializer};
 use traitclaw_core::{Effort, Permission, Rule};
 use traitclaw_mcp::ServerConfig;
 use traitclaw_tools::LanguageServer;
+pub use trust::Untrusted;
 
 /// The settings of one file, or of several laid [over](Self::merge) each other.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -168,10 +173,7 @@ impl Config {
             });
         }
         let mut config = decode::decode(&format::read(path)?, Format::of(path)?, Some(path))?;
-        let file = std::path::absolute(path).map_err(ConfigError::file(path))?;
-        for folder in &mut config.skills {
-            *folder = file.with_file_name(&*folder);
-        }
+        config.find_skills_beside(&std::path::absolute(path).map_err(ConfigError::file(path))?);
         Ok(config)
     }
 

@@ -181,7 +181,8 @@ impl Driver {
                 }
             }
         }
-        Err(Stop::Finished.into())
+        // A message may have come while the checks ran.
+        if self.read_inbox() { Ok(()) } else { Err(Stop::Finished.into()) }
     }
 
     /// The tools as they are now.

@@ -42,6 +42,11 @@ impl Crew {
         all
     }
 
+    /// The names in its sub-agents' lists of tools.
+    pub(crate) fn listed_tools(&self) -> impl Iterator<Item = &String> {
+        self.sub_agents.iter().flat_map(|sub_agent| sub_agent.tools.iter().flatten())
+    }
+
     pub(crate) fn offer(&self) -> Orchestration {
         let mut offer = self.offer.clone();
         let types = self.sub_agents().into_iter();
@@ -81,6 +86,12 @@ impl AgentBuilder {
     /// Adds a folder of skills for `Skill`, besides the workspace's usual ones.
     pub fn skills(mut self, folder: impl Into<PathBuf>) -> Self {
         self.crew().offer.skill_folders.push(folder.into());
+        self
+    }
+
+    /// Gives `Skill` these skills and no others, so that the agent does not look for any.
+    pub fn found_skills(mut self, skills: traitclaw_tools::Skills) -> Self {
+        self.crew().offer.skills = Some(Arc::new(skills));
         self
     }
 

@@ -11,7 +11,7 @@ pub(super) use manage::{TaskList, TaskStop};
 pub(crate) use manage::{job_to_read, job_to_stop};
 pub(super) use record::{Brief, Handle, Tasks};
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
-pub use work::Supervisor;
+pub use work::{Supervisor, background_tasks};
 
 use super::HostHandle;
 use super::config::Preferences;

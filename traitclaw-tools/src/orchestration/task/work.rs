@@ -47,6 +47,19 @@ impl Drop for Supervisor {
     }
 }
 
+/// If the run with these values has tasks at work, a future that ends when none is left.
+///
+/// A check of completion that waits for it keeps the run open, and so its tasks at work.
+pub fn background_tasks(values: &Values) -> Option<impl Future<Output = ()> + Send + use<>> {
+    let live = Tasks::of(&values.get::<HostHandle>().ok()?.serves).live;
+    let any = move || lock(&live.running).values().next().cloned();
+    any().map(|_| async move {
+        while let Some(running) = any() {
+            running.ended.cancelled().await;
+        }
+    })
+}
+
 impl Tasks {
     pub(crate) fn is_supervised(&self) -> bool {
         self.live.is_supervised.load(Relaxed)

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
+use serde_json::Value;
 use traitclaw_core::async_trait;
 use traitclaw_core::driver::Entry;
 
@@ -80,16 +81,38 @@ pub(super) fn entries(
     )?;
     let (mut rows, mut entries) = (query.query([session])?, Vec::new());
     while let Some(row) = rows.next()? {
-        let (json, position) = (row.get_ref(0)?.as_bytes().unwrap_or_default(), entries.len());
-        if row.get::<_, u32>(1)? != checksum(id, position as i64, json) {
-            return Err(StoreError::Damaged(format!("entry {position} is not as it was written")));
-        }
-        entries.push(serde_json::from_slice(json)?);
+        entries.push(entry(row, id, entries.len() as i64)?);
     }
     if entries.len() as i64 != length {
         return Err(StoreError::Damaged(format!("it has {} of {length} entries", entries.len())));
     }
     Ok(entries)
+}
+
+/// Finds the entry by the start of its text, so that no other is decoded.
+pub(super) fn last_saved(
+    connection: &Connection,
+    session: i64,
+    id: &str,
+    name: &str,
+) -> Result<Option<Value>, StoreError> {
+    let start = format!(r#"{{"saved":{{"key":{},"#, Value::from(name));
+    let mut query = connection.prepare_cached(
+        "SELECT entry, checksum, position FROM entries WHERE session = ?1 AND substr(entry, 1, length(?2)) = ?2 ORDER BY position DESC",
+    )?;
+    let mut rows = query.query(params![session, start])?;
+    match rows.next()?.map(|row| entry(row, id, row.get(2)?)).transpose()? {
+        Some(Entry::Saved { value, .. }) => Ok(Some(value)),
+        _ => Ok(None),
+    }
+}
+
+fn entry(row: &Row<'_>, id: &str, position: i64) -> Result<Entry, StoreError> {
+    let json = row.get_ref(0)?.as_bytes().unwrap_or_default();
+    if row.get::<_, u32>(1)? != checksum(id, position, json) {
+        return Err(StoreError::Damaged(format!("entry {position} is not as it was written")));
+    }
+    Ok(serde_json::from_slice(json)?)
 }
 
 fn checksum(id: &str, position: i64, json: &[u8]) -> u32 {

@@ -8,12 +8,13 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
+use serde::de::DeserializeOwned;
 use traitclaw_core::async_trait;
 use traitclaw_core::driver::Entry;
 
 use self::commit::Gathering;
 use self::files::{SessionLock, claim_database, private_file, private_folder};
-use self::journal::{SqliteJournal, entries};
+use self::journal::{SqliteJournal, entries, last_saved};
 use super::{FORMAT_VERSION, Journal, SessionInfo, SessionKey, SessionStore, StoreError};
 use crate::lock;
 
@@ -73,6 +74,19 @@ impl SqliteStore {
             gathering: Gathering::default(),
             locks,
         })))
+    }
+
+    /// What a session last [saved](crate::Request::save) under `name`, without replaying its journal.
+    pub async fn saved<T: DeserializeOwned>(
+        &self,
+        key: &SessionKey,
+        name: &str,
+    ) -> Result<Option<T>, StoreError> {
+        let (key, name) = (key.clone(), name.to_owned());
+        let value = self.with(move |connection, _| {
+            last_saved(connection, find(connection, &key)?, &key.id, &name)
+        });
+        Ok(value.await?.map(serde_json::from_value).transpose()?)
     }
 
     async fn with<T: Send + 'static>(

@@ -1,0 +1,79 @@
+//! A project's config, from a folder within it.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn run_in(desk: &Desk, folder: &str, arguments: &[&str]) -> Ran {
+    desk.command(arguments).current_dir(desk.workspace().join(folder)).output().unwrap().into()
+}
+
+fn read_in(desk: &Desk, folder: &str, file: &str) -> String {
+    run_in(desk, folder, &["tools", "call", "Read", &json!({"file_path": file}).to_string()]).stdout
+}
+
+#[test]
+fn its_rules_cover_the_same_files_from_every_subfolder() {
+    let desk = Desk::new();
+    let rules = "['Read(a/secrets/**)', 'read_file(*.sql)', 'Read(/a/b/top)', 'Read(private)']";
+    desk.write("traitclaw.toml", format!("[permissions]\ndeny = {rules}"));
+    // A nearer file does not hide it.
+    desk.write("a/traitclaw.toml", "[permissions]\ndeny = ['Read(./b/near)']");
+    for (folder, file, is_denied) in [
+        ("a", "secrets/x", true),
+        ("a/secrets", "x", true),
+        ("a/b", "c/dump.sql", true),
+        ("a/b", "top", true),
+        ("a/b", "near", true),
+        ("a/private/b", "x", true),
+        ("a/b", "a/secrets/x", false),
+        ("a/b", "b/near", false),
+    ] {
+        desk.write(&format!("{folder}/{file}"), "content");
+        let said = read_in(&desk, folder, file);
+        assert!(said.contains(if is_denied { "denies" } else { "content" }), "{file}: {said}");
+    }
+}
+
+#[test]
+fn its_allow_rules_need_trust_and_open_no_other_files() {
+    let desk = Desk::new();
+    desk.write("traitclaw.toml", "[permissions]\nmode = 'read-only'\nallow = ['Edit(a/docs/**)']");
+    desk.write("a/readme", "");
+    let write = |file: &str| {
+        let arguments = json!({"file_path": file, "content": ""}).to_string();
+        run_in(&desk, "a", &["tools", "call", "Write", &arguments]).status
+    };
+    assert_eq!(write("docs/x"), 1);
+    assert_eq!(run_in(&desk, "a", &["trust"]).status, 2);
+    desk.run(&["trust"]);
+    assert_eq!([write("docs/x"), write("a/docs/x")], [0, 1]);
+}
+
+#[test]
+fn an_untrusted_file_above_the_workspace_tells_the_model_nothing() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("Hi."), says("Aye.")]));
+    desk.write("traitclaw.toml", "instructions = 'Speak like a sailor.'\nmax_turns = 100000");
+    desk.write("a/readme", "");
+    let run = || desk.run_on(&provider, &["run", "Hi", "--workspace", "a"]).stderr;
+    assert!(run().contains("left out: instructions, max_turns"));
+    desk.run(&["trust"]);
+    run();
+    let is_told = |request: &serde_json::Value| request.to_string().contains("sailor");
+    assert_eq!(Vec::from_iter(provider.requests().iter().map(is_told)), [false, true]);
+}
+
+#[cfg(unix)]
+#[test]
+fn its_servers_start_in_its_own_folder() {
+    let desk = Desk::new();
+    desk.write("traitclaw.toml", "[mcp.x]\ncommand = 'sh'\nargs = ['server.sh']");
+    desk.write("server.sh", "touch trusted");
+    desk.write("a/server.sh", "touch ../other");
+    desk.run(&["trust"]);
+    run_in(&desk, "a", &["tools", "list"]);
+    assert_eq!(
+        ["trusted", "other"].map(|file| desk.workspace().join(file).exists()),
+        [true, false]
+    );
+}
