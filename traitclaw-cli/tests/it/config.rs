@@ -202,8 +202,8 @@ fn a_providers_name_in_another_spelling_keeps_its_address() {
 fn the_config_chooses_where_searches_go() {
     let (desk, provider) = (Desk::new(), Provider::new([]));
     desk.write("own.toml", format!("search = {{ searxng = '{}' }}", provider.url));
-    let ran =
-        desk.run(&["tools", "call", "WebSearch", r#"{"query": "tides"}"#, "--config", "own.toml"]);
+    let search = ["tools", "call", "WebSearch", r#"{"query": "tides"}"#];
+    let ran = desk.run(&[&search[..], &["--allow", "WebSearch", "--config", "own.toml"]].concat());
     assert!(
         ran.stdout.to_lowercase().contains("searxng") && ran.stdout.contains("404"),
         "{}",
