@@ -167,9 +167,11 @@ impl Request {
         self
     }
 
-    /// Keeps only these tools. The others are neither offered nor run.
+    /// Keeps only these tools. The others are neither offered nor run, nor are the provider's web
+    /// tools, unless later [`settings`](Self::settings) turn them on.
     pub fn only(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.scope.filters.push(ToolAccess::only(names));
+        self.drop_web_tools();
         self
     }
 

@@ -141,9 +141,12 @@ impl Request {
     pub(super) fn narrow(&mut self, run: &mut Run) -> Result<Arc<dyn ToolRegistry>, Cause> {
         self.toolbox().map_or(Ok(()), |toolbox| toolbox.check())?;
         if self.prompt.is_none() {
-            self.scope.keep_within(
-                run.conversation().load(SCOPE).map_err(StoreError::from)?.unwrap_or_default(),
-            );
+            let earlier: Scope =
+                run.conversation().load(SCOPE).map_err(StoreError::from)?.unwrap_or_default();
+            if self.scope.filters.is_empty() && !earlier.filters.is_empty() {
+                self.drop_web_tools();
+            }
+            self.scope.keep_within(earlier);
         }
         let registry: Arc<dyn ToolRegistry> = match self.toolbox() {
             Some(toolbox) => Arc::new(toolbox),

@@ -134,3 +134,16 @@ async fn a_message_sent_during_a_run_reaches_the_model_at_its_next_step() {
     agent.build().unwrap().request("Go").inbox(inbox).await.unwrap();
     assert_eq!(model.requests()[1].last_text(), "Use metric units.");
 }
+
+#[tokio::test]
+async fn only_also_takes_away_the_providers_web_tools() {
+    let model = ScriptedModel::new().calls("t", "{}").says("Done.").says("Done.");
+    let agent = agent_on(&model).tool(Log::default().guarded("t")).web_fetch().build().unwrap();
+    let waiting = agent.request("Go").only(["t"]).await.unwrap_err();
+    let id = pending_id(&waiting);
+    agent.resume(waiting).approve(id).await.unwrap();
+    agent.run("Go").await.unwrap();
+    let sent = model.requests();
+    let offered: Vec<_> = sent.iter().map(|sent| sent.settings.web_fetch.is_some()).collect();
+    assert_eq!(offered, [false, false, true]);
+}
