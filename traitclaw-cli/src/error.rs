@@ -1,6 +1,7 @@
 use std::io;
 
 use traitclaw::config::ConfigError;
+use traitclaw::mcp::McpError;
 use traitclaw::session::StoreError;
 use traitclaw::{BuildError, ModelErrorKind, Stop};
 
@@ -32,15 +33,27 @@ pub(crate) enum Error {
     #[error(transparent)]
     Config(#[from] ConfigError),
     #[error(transparent)]
-    Build(#[from] BuildError),
+    Build(BuildError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Mcp(#[from] traitclaw::mcp::McpError),
+    Mcp(#[from] McpError),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
     Json(#[from] serde_json::Error),
+}
+
+impl From<BuildError> for Error {
+    fn from(error: BuildError) -> Self {
+        match error {
+            // Without its cure, which is for a program.
+            BuildError::RuleTool { rule, error } => {
+                Self::Usage(format!("in the rule `{rule}`, {error}"))
+            }
+            error => Self::Build(error),
+        }
+    }
 }
 
 impl Error {
@@ -50,6 +63,9 @@ impl Error {
                 if error.kind == ModelErrorKind::Authentication =>
             {
                 Exit::Failed
+            }
+            Self::Config(ConfigError::Mcp(McpError::File { .. } | McpError::Config { .. })) => {
+                Exit::WrongUsage
             }
             Self::Config(
                 ConfigError::Mcp(_) | ConfigError::MissingKey(_) | ConfigError::MissingSearchKey(_),

@@ -81,7 +81,8 @@ pub(crate) fn pending_json(pending: &Pending) -> Value {
 
 /// A waiting call, with the commands that decide it.
 pub(crate) fn describe(pending: &Pending, session: &str) -> String {
-    let (Pending { id, call, reason, .. }, session) = (pending, quoted(session));
+    let Pending { call, reason, .. } = pending;
+    let (id, session) = (quoted(&pending.id), quoted(session));
     let shown = pending.preview.as_deref().unwrap_or(&call.arguments);
     match pending.need {
         Need::Answer => format!(

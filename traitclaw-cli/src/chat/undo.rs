@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use serde_json::Value;
+use traitclaw::internal::lock;
 use traitclaw::{Hook, Refusal, ToolCall, ToolResult, Values, async_trait};
 
 /// Larger files are not kept in memory, and so cannot be restored.
@@ -36,12 +37,12 @@ impl Undo {
     }
 
     pub(super) fn begin_turn(&self) {
-        self.state().turn_is_new = true;
+        lock(&self.state).turn_is_new = true;
     }
 
     /// Restores what it can and says what it did; none if there is nothing to take back.
     pub(super) fn take_back(&self) -> Option<String> {
-        let edits = std::mem::take(&mut self.state().edits);
+        let edits = std::mem::take(&mut lock(&self.state).edits);
         let restore = |(path, (before, after)): (PathBuf, (Snapshot, Snapshot))| {
             let name = path.strip_prefix(&self.root).unwrap_or(&path).display();
             if path.canonicalize().ok().as_ref() != Some(&path) || snapshot(&path) != Some(after) {
@@ -66,10 +67,6 @@ impl Undo {
         };
         Some(self.root.join(serde_json::from_str::<Value>(&call.arguments).ok()?[field].as_str()?))
     }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// None for what cannot be kept: a large file, a device, a file that cannot be read.
@@ -92,7 +89,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 impl Hook for Undo {
     async fn before_tool(&self, call: &mut ToolCall, _: &Values) -> Result<(), Refusal> {
         let before = self.edited_file(call).and_then(|path| Some((snapshot(&path)?, path)));
-        self.state().before_call.extend(before.map(|(before, path)| (path, before)));
+        lock(&self.state).before_call.extend(before.map(|(before, path)| (path, before)));
         Ok(())
     }
 
@@ -103,15 +100,19 @@ impl Hook for Undo {
         _: &Values,
     ) -> Result<(), Refusal> {
         let Some(path) = self.edited_file(call) else { return Ok(()) };
-        let mut state = self.state();
-        let before = state.before_call.remove(&path).filter(|_| !result.is_error());
+        let mut state = lock(&self.state);
+        let before = state.before_call.remove(&path);
+        if result.is_error() {
+            return Ok(());
+        }
+        // Also for a file that cannot be kept, or an earlier turn would be undone in its place.
+        if std::mem::take(&mut state.turn_is_new) {
+            state.edits.clear();
+        }
         let (Some(before), Some(after), Ok(path)) = (before, snapshot(&path), path.canonicalize())
         else {
             return Ok(());
         };
-        if std::mem::take(&mut state.turn_is_new) {
-            state.edits.clear();
-        }
         // Where something else changed the file between two edits, only the later one is undone.
         let first = state
             .edits

@@ -74,6 +74,9 @@ fn a_mistake_has_its_line_and_a_suggestion() {
             &Vec::from_iter((0..5000).map(|n| format!("[agent.a{n}]"))).join("\n"),
             "5000 keys",
         ),
+        ("a.toml", "\nmax_turns\u{a0}= 3", "the line has a no-break space"),
+        ("a.toon", "model: \"a:b\" # mine", "no comment can follow a value"),
+        ("a.json", "[]", "mcpServers"),
         ("a.toml", "max_turns = 'sk-secret'", "line 1: `max_turns`: expected a whole number"),
         ("a.toon", "\n[agent.x]\ntools = []", "a.toon, line 2: this is TOML syntax"),
     ] {

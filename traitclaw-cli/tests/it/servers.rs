@@ -9,7 +9,7 @@ command = 'no-such-program'
 [tools.broken-one__write]
 timeout = 5
 [permissions]
-deny = ['broken-one__delete', 'ReadMcpResource', 'Read(secret)']
+deny = ['broken-one__delete', 'mcp__broken-one', 'ReadMcpResource', 'Read(secret)']
 [agent.writer]
 tools = ['broken-one__write', 'calculator']
 ";
@@ -49,6 +49,21 @@ fn one_whose_tool_was_asked_for_must_start() {
     for flags in [["--tools", "broken-one__write"], ["--agent", "writer"]] {
         let ran = desk.run(&[&["tools", "list"][..], &flags].concat());
         assert!(ran.status == 1 && ran.stderr.contains("error: cannot connect"), "{}", ran.stderr);
+    }
+}
+
+#[test]
+fn one_rule_covers_a_whole_server() {
+    let desk = Desk::new();
+    let (program, home) = (env!("CARGO_BIN_EXE_traitclaw"), desk.home());
+    let args = ["mcp", "serve", "--tools", "calculator"];
+    let server =
+        serde_json::json!({"command": program, "args": args, "env": {"TRAITCLAW_HOME": home}});
+    desk.write("servers.json", serde_json::json!({"mcpServers": {"sums": server}}).to_string());
+    for rule in ["sums__*", "mcp__sums"] {
+        let call = ["tools", "call", "sums__calculator", SUM, "--config", "servers.json"];
+        let ran = desk.run(&[&call[..], &["--deny", rule]].concat());
+        assert!(ran.stdout.contains("denies"), "{}", ran.stderr);
     }
 }
 

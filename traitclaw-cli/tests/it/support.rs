@@ -96,7 +96,7 @@ pub(crate) fn wait_for(what: &str, mut is_so: impl FnMut() -> bool) {
 pub(crate) fn agent_on(name: &str, provider: &Provider, tools: &str) -> String {
     let url = &provider.url;
     format!(
-        "[models.small]\nmodel = 'openai-chat:small'\nbase_url = '{url}'\n[agent.{name}]\ndescription = 'Finds things'\nmodel = 'small'\ntools = {tools}\n"
+        "[models.small]\nmodel = 'openai-chat:small'\nbase_url = '{url}'\n[agent.{name}]\ndescription = 'Finds things'\nmodel = 'Small'\ntools = {tools}\n"
     )
 }
 

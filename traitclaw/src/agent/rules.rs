@@ -48,6 +48,10 @@ impl AgentBuilder {
                 return Ok(rule);
             }
             Ok(_) => return Ok(rule),
+            // As `files__*`.
+            Err(RegistryError::Unknown { .. }) if known.iter().any(|name| rule.is_about(name)) => {
+                return Ok(rule);
+            }
             Err(error @ RegistryError::Unknown { .. }) => error,
             Err(error) => return Err(self.placed(error)),
         };
@@ -58,7 +62,7 @@ impl AgentBuilder {
         }
         let built_ins = self.clone().all_built_ins()?;
         let mut others = built_ins.all_names().chain(ADDED_BY_RUN);
-        if others.any(|name| is_same_tool_name(name, &rule.tool)) {
+        if others.any(|name| rule.is_about(name)) {
             return Ok(rule);
         }
         Err(BuildError::RuleTool { rule: rule.to_string(), error: Box::new(error) })

@@ -6,7 +6,7 @@ use traitclaw_providers::{ModelSpec, provider_names};
 use traitclaw_tools::SearchBackend;
 
 use super::error::hint;
-use super::{Config, ConfigError, ModelConfig, SearchConfig};
+use super::{Config, ConfigError, ModelConfig, SearchConfig, format};
 use crate::{Agent, AgentBuilder, SubAgent};
 
 impl Agent {
@@ -32,7 +32,7 @@ impl Config {
         Ok(config.apply_tools(Agent::builder())?.registry(servers).toolbox()?)
     }
 
-    /// Gives `builder` every setting but the MCP servers.
+    /// Gives `builder` every setting but the [MCP servers](Self::start_servers).
     pub fn apply(&self, builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
         self.check_agents_models()?;
         let mut builder = self.apply_sub_agents(self.apply_model(self.apply_tools(builder)?)?);
@@ -47,12 +47,13 @@ impl Config {
     }
 
     /// The `provider:name` of the model, with a name from `[models]` looked up.
+    #[doc(hidden)]
     pub fn model_spec(&self) -> Option<&str> {
         self.named_model().map(|(_, named)| &*named.model).or(self.model.as_deref())
     }
 
     fn named_model(&self) -> Option<(&String, &ModelConfig)> {
-        self.models.get_key_value(self.model.as_ref()?)
+        format::named(&self.models, self.model.as_ref()?)
     }
 
     fn apply_model(&self, mut builder: AgentBuilder) -> Result<AgentBuilder, ConfigError> {
@@ -89,7 +90,7 @@ impl Config {
             let Some(model) = &settings.model else { continue };
             let spec = ModelSpec::new(model);
             let is_provider = provider_names().any(|name| name == spec.provider());
-            if !(is_provider || spec.is_local() || self.models.contains_key(model)) {
+            if !(is_provider || spec.is_local() || format::named(&self.models, model).is_some()) {
                 let providers = provider_names().map(|name| -> &str { name });
                 let hint =
                     hint(spec.provider(), self.models.keys().map(String::as_str).chain(providers));

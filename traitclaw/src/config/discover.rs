@@ -51,7 +51,7 @@ impl Home {
         let (mut config, mut untrusted) = (self.user_config()?, Vec::new());
         for path in found.iter().filter(|path| !named.contains(path)) {
             let file = ProjectFile::read(path, &self.data)?;
-            let (layer, left_out) = file.as_far_as_trusted(&config, &workspace);
+            let (layer, left_out) = file.into_layer_over(&config, &workspace);
             config = config.merge(layer.seen_from(&workspace, path));
             untrusted.extend(left_out);
         }

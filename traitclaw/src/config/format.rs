@@ -1,5 +1,6 @@
 //! From the text of either format to one tree.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -48,13 +49,34 @@ impl Format {
     }
 
     pub(super) fn parse(self, text: &str) -> Result<Value, SyntaxError> {
-        match self {
+        let parsed = match self {
             // Only the message: the crate's `Display` quotes the line, which may hold a secret.
             Self::Toml => toml::from_str(text).map_err(|error| {
                 (error.span().map(|span| line_at(text, span.start)), error.message().into())
             }),
             Self::Toon => parse_toon(text),
-        }
+        };
+        parsed.map_err(|(line, message)| {
+            let cause =
+                line.and_then(|line| self.likely_cause(text.lines().nth(line.checked_sub(1)?)?));
+            (line, cause.map(|cause| format!("{message} ({cause})")).unwrap_or(message))
+        })
+    }
+
+    /// What a parser's message does not say of a line that looks right.
+    fn likely_cause(self, line: &str) -> Option<&'static str> {
+        Some(match line {
+            _ if line.contains('\r') => "its lines end in CR alone; save it with LF or CRLF",
+            _ if line.contains('\u{a0}') => "the line has a no-break space; type a plain one",
+            _ if line.contains(['“', '”', '‘', '’']) => {
+                "the line has curly quotes; type straight ones"
+            }
+            _ if line.starts_with("```") => "the line is a Markdown fence; remove it",
+            _ if self == Self::Toon && line.contains(" #") => {
+                "in TOON no comment can follow a value"
+            }
+            _ => return None,
+        })
     }
 }
 
@@ -85,6 +107,14 @@ fn line_at(text: &str, offset: usize) -> usize {
 /// A word with its letter case, and `-` for `_`, taken out of account.
 pub(super) fn plain_word(word: &str) -> String {
     word.trim().replace('-', "_").to_ascii_lowercase()
+}
+
+/// The entry `name`, or else one that is only written another way.
+pub(super) fn named<'a, T>(
+    table: &'a BTreeMap<String, T>,
+    name: &str,
+) -> Option<(&'a String, &'a T)> {
+    table.get_key_value(name).or_else(|| table.iter().find(|(key, _)| same_word(key, name)))
 }
 
 pub(super) fn same_word(a: &str, b: &str) -> bool {

@@ -4,7 +4,7 @@ use traitclaw_core::is_same_tool_name;
 use traitclaw_providers::ModelSpec;
 
 use super::error::hint;
-use super::format::same_word;
+use super::format::named;
 use super::{Config, ConfigError, ToolConfig};
 use crate::request::paragraphs;
 
@@ -43,9 +43,7 @@ impl Config {
 
     /// These settings as the agent `name` has them.
     pub fn for_agent(mut self, name: &str) -> Result<Self, ConfigError> {
-        let forgiven =
-            || self.agents.iter().find_map(|(own, agent)| same_word(own, name).then_some(agent));
-        let Some(agent) = self.agents.get(name).or_else(forgiven).cloned() else {
+        let Some(agent) = named(&self.agents, name).map(|(_, agent)| agent.clone()) else {
             return Err(ConfigError::UnknownAgent {
                 name: name.into(),
                 hint: hint(name, self.agents.keys().map(String::as_str)),
@@ -70,6 +68,7 @@ impl Config {
     }
 
     /// Whether an agent's list, or [`only`](Self::only), says which tools there are.
+    #[doc(hidden)]
     pub fn lists_tools(&self) -> bool {
         !self.tool_lists.is_empty()
     }
@@ -79,7 +78,7 @@ impl Config {
     pub fn set_model(&mut self, model: impl Into<String>) {
         let model = model.into();
         // A name from `[models]` stands for a server of its own, even if it is a provider's too.
-        let server = |model: &str| match self.models.get_key_value(model) {
+        let server = |model: &str| match named(&self.models, model) {
             Some((name, _)) => Err(name),
             None => Ok(ModelSpec::new(model).provider().to_owned()),
         };

@@ -12,6 +12,7 @@ const RESOURCE_TOOLS: [&str; 2] = ["ListMcpResources", "ReadMcpResource"];
 
 impl Config {
     /// Leaves out the MCP servers that none of `tools` can come from.
+    #[doc(hidden)]
     pub fn keep_servers_for(&mut self, tools: &[String]) {
         let is_idle = |server: &String, _: &mut _| !tools.iter().any(|t| may_be_from(server, t));
         for (server, _) in Vec::from_iter(self.mcp.extract_if(.., is_idle)) {

@@ -6,7 +6,6 @@ use std::path::{Component, Path, PathBuf};
 use sha2::{Digest, Sha256};
 use traitclaw_core::Limits;
 
-use super::format::same_word;
 use super::{Config, ConfigError, Format, decode, format};
 
 /// A project file whose content no one has trusted, and the settings that were left out of it.
@@ -60,7 +59,7 @@ impl<'a> ProjectFile<'a> {
     }
 
     /// What of it may be laid over `lower`.
-    pub(super) fn as_far_as_trusted(
+    pub(super) fn into_layer_over(
         self,
         lower: &Config,
         workspace: &Path,
@@ -123,7 +122,7 @@ impl Config {
             kept.tools.insert(name, tool);
         }
         for (name, mut agent) in self.agents {
-            if !may_guide || lower.agents.keys().any(|own| same_word(own, &name)) {
+            if !may_guide || format::named(&lower.agents, &name).is_some() {
                 left_out.push(format!("agent.{name}"));
                 continue;
             }
