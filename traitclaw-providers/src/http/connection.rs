@@ -25,6 +25,8 @@ use super::failure::BoxError;
 /// A reply that is not streamed is silent for minutes, and routers forget a silent connection.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 const KEEPALIVE_PROBES: u32 = 3;
+/// Lets a long history go out in one system call, not in one for each 64 KiB.
+const MAX_TLS_WRITE_BYTES: usize = 512 * 1024;
 
 pub(super) struct Connector {
     connector: HttpsConnector<HttpConnector>,
@@ -59,8 +61,11 @@ impl Connector {
 
     pub(super) async fn connect(&self) -> Result<Box<Connection>, BoxError> {
         let connecting = self.connector.clone().call(self.origin.clone());
-        let socket = (tokio::time::timeout(self.timeout, connecting).await)
+        let mut socket = (tokio::time::timeout(self.timeout, connecting).await)
             .map_err(|_| format!("no answer in {:?} (connect_timeout)", self.timeout))??;
+        if let MaybeHttpsStream::Https(tls) = &mut socket {
+            tls.inner_mut().get_mut().1.set_buffer_limit(Some(MAX_TLS_WRITE_BYTES));
+        }
         let (sender, driver) = http1::handshake(socket).await?;
         Ok(Box::new(Connection { sender, driver: Some(driver) }))
     }
