@@ -4,10 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
+use traitclaw_core::ModelError;
 use traitclaw_core::internal::text::hide_url_credentials;
-use traitclaw_core::{ModelError, ModelErrorKind};
 
 use crate::ConnectOptions;
+use crate::error::setup;
 use crate::presets::Preset;
 
 pub(crate) struct Address {
@@ -105,8 +106,4 @@ pub(crate) fn variable(name: &str) -> Option<String> {
 /// A value as it was meant, when it was read from a file with a line ending or byte-order mark.
 fn tidy(value: &str) -> &str {
     value.trim_start_matches('\u{feff}').trim()
-}
-
-pub(crate) fn setup(message: String) -> ModelError {
-    ModelError::new(ModelErrorKind::Setup, message)
 }

@@ -4,7 +4,8 @@ use serde_json::Value;
 use traitclaw_core::internal::text;
 use traitclaw_core::{Model, ModelError};
 
-use crate::address::{Address, setup};
+use crate::address::Address;
+use crate::error::setup;
 use crate::http::{Endpoint, HttpModel};
 use crate::presets::{PRESETS, Preset, Wire};
 use crate::wire::anthropic::Anthropic;
@@ -90,7 +91,7 @@ fn target(
     }
     let extra_tools = match extra_fields.remove("tools") {
         Some(Value::Array(tools)) => tools,
-        Some(_) => return Err(setup("the body field `tools` must be an array".into())),
+        Some(_) => return Err(setup("the body field `tools` must be an array")),
         None => Vec::new(),
     };
     let mut quirks = preset.quirks;
@@ -123,7 +124,7 @@ fn over_http(
 
 #[cfg(not(feature = "local"))]
 fn local(_name: &str, _options: ConnectOptions) -> Result<Arc<dyn Model>, ModelError> {
-    Err(setup("the embedded model is not compiled in: turn on the feature `local`".into()))
+    Err(setup("the embedded model is not compiled in: turn on the feature `local`"))
 }
 
 #[cfg(feature = "local")]

@@ -6,6 +6,7 @@
 mod address;
 mod catalog;
 mod connect;
+mod error;
 mod fingerprint;
 mod http;
 #[cfg(feature = "local")]

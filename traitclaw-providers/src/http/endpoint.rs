@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use hyper::Response;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
+use traitclaw_core::ModelError;
 use traitclaw_core::internal::text;
-use traitclaw_core::{ModelError, ModelErrorKind};
 
 use super::failure::Failure;
 use super::transport::{Body, Route, Transport};
 use crate::ConnectOptions;
 use crate::address::Address;
+use crate::error::setup;
 use crate::secrets::Secrets;
 use crate::wire::Protocol;
 
@@ -105,8 +106,7 @@ impl Endpoint {
 
 fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), ModelError> {
     let (Ok(name), Ok(mut value)) = (name.parse(), HeaderValue::from_str(value.trim())) else {
-        let message = format!("the header {name:?} has a character that HTTP does not allow");
-        return Err(ModelError::new(ModelErrorKind::Setup, message));
+        return Err(setup(format!("the header {name:?} has a character that HTTP does not allow")));
     };
     value.set_sensitive(true);
     Ok((name, value))

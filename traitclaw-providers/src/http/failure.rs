@@ -2,6 +2,8 @@ use std::error::Error;
 
 use traitclaw_core::{ModelError, ModelErrorKind};
 
+use crate::error::causes;
+
 pub(super) type BoxError = Box<dyn Error + Send + Sync>;
 
 /// Why a request got no response.
@@ -33,10 +35,4 @@ impl Failure {
 
 pub(super) fn broke_off(error: impl Error) -> ModelError {
     ModelError::new(ModelErrorKind::Connection, causes(&error))
-}
-
-/// The error with its sources, since an HTTP library's own words name no cause.
-pub(super) fn causes(error: &dyn Error) -> String {
-    let sources = std::iter::successors(error.source(), |&error| error.source());
-    sources.fold(error.to_string(), |all, source| format!("{all}: {source}"))
 }

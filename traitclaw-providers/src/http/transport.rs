@@ -17,9 +17,9 @@ use reqwest::{Client, ClientBuilder, Url, redirect};
 use traitclaw_core::ModelError;
 
 use super::connection::{Connection, Connector};
-use super::failure::{BoxError, Failure, broke_off, causes};
+use super::failure::{BoxError, Failure, broke_off};
 use super::pool::Pool;
-use crate::address::setup;
+use crate::error::{causes, setup};
 
 const USER_AGENT: &str = concat!("traitclaw/", env!("CARGO_PKG_VERSION"));
 

@@ -25,14 +25,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
-use traitclaw_core::{
-    Delta, Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply,
-};
+use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
 use self::engine::Engine;
 use self::hub::Hub;
 use self::prompt::Job;
 use self::prose::Piece;
+use crate::error::{setup, unsupported};
 
 /// The repository of the model that [`LocalModel::default`] runs.
 pub const DEFAULT_MODEL: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
@@ -195,14 +194,6 @@ impl Model for LocalModel {
         };
         worker::run(move |caller| engine.reply(&job, caller), forward).await
     }
-}
-
-fn setup(message: impl fmt::Display) -> ModelError {
-    ModelError::new(ModelErrorKind::Setup, message.to_string())
-}
-
-fn unsupported(message: impl fmt::Display) -> ModelError {
-    ModelError::new(ModelErrorKind::Unsupported, message.to_string())
 }
 
 fn unreadable<E: fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> ModelError {

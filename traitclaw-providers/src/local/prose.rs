@@ -53,7 +53,9 @@ impl<'a> Prose<'a> {
         self.held.extend(bytes);
         loop {
             let watched = self.watched();
-            let found = watched.iter().filter_map(|text| Some((find(&self.held, text)?, *text)));
+            let found = watched.iter().filter_map(|text| {
+                Some((memchr::memmem::find(&self.held, text.as_bytes())?, *text))
+            });
             let Some((at, text)) = found.min() else {
                 self.release(self.settled(&watched));
                 return Sign::GoOn;
@@ -129,10 +131,6 @@ impl<'a> Prose<'a> {
             (self.emit)(if self.thinking { Piece::Reasoning } else { Piece::Text }(added.into()));
         }
     }
-}
-
-fn find(bytes: &[u8], text: &str) -> Option<usize> {
-    bytes.windows(text.len()).position(|window| window == text.as_bytes())
 }
 
 /// The length of `bytes` without a character that is still missing its end.

@@ -18,10 +18,10 @@ use call_ids::CallIds;
 use json::Json;
 use reader::Reader;
 use traitclaw_core::{
-    Effort, Message, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Part, Settings,
-    ToolChoice, WebSearchTool,
+    Effort, Message, ModelError, ModelInfo, ModelRequest, Part, Settings, ToolChoice, WebSearchTool,
 };
 
+use crate::error::unsupported;
 use crate::presets::Quirks;
 
 /// The model that requests are written for.
@@ -42,10 +42,10 @@ impl Target {
     /// Fails with the first of these options that is in use.
     fn refuse(&self, options: &[(bool, &str)]) -> Result<(), ModelError> {
         match options.iter().find(|(used, _)| *used) {
-            Some((_, option)) => Err(ModelError::new(
-                ModelErrorKind::Unsupported,
-                format!("{} cannot honour {option}; leave it out or use another model", self.info),
-            )),
+            Some((_, option)) => Err(unsupported(format!(
+                "{} cannot honour {option}; leave it out or use another model",
+                self.info
+            ))),
             None => Ok(()),
         }
     }

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use traitclaw_core::schema::{Budget, Dialect, Rewritten, SchemaError};
-use traitclaw_core::{ModelError, ModelErrorKind, ModelRequest, ToolDefinition};
+use traitclaw_core::schema::{Budget, Dialect, Rewritten};
+use traitclaw_core::{ModelError, ModelRequest, ToolDefinition};
 
-fn unsupported(error: SchemaError) -> ModelError {
-    ModelError::new(ModelErrorKind::Unsupported, error.to_string())
-}
+use crate::error::unsupported;
 
 pub(crate) fn tool(
     tool: &ToolDefinition,

@@ -6,7 +6,7 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
 use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
-use crate::address::setup;
+use crate::error::setup;
 
 /// A limit on requests. A clone is a handle, so many models and agents can share one.
 ///
@@ -45,9 +45,9 @@ impl RequestLimit {
 
     fn check(&self) -> Result<(), ModelError> {
         match self.is_zero {
-            true => Err(setup(
-                "a request limit of 0 lets nothing through; raise it or leave it out".into(),
-            )),
+            true => {
+                Err(setup("a request limit of 0 lets nothing through; raise it or leave it out"))
+            }
             false => Ok(()),
         }
     }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use traitclaw_core::{ModelError, ModelInfo, ModelRequest, Reply};
 
-use crate::address::{setup, variable};
+use crate::address::variable;
+use crate::error::setup;
 use crate::fingerprint::fingerprint;
 use crate::secrets::Secrets;
 

@@ -2,10 +2,11 @@
 //!
 //! The `hf-hub` crate starts a broken download afresh, which is costly at gigabytes a file.
 
-use std::env;
-use std::fs::{self, TryLockError};
+mod cache;
+
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use std::{env, fs};
 
 use reqwest::header::{LOCATION, RANGE};
 use reqwest::redirect::Policy;
@@ -13,8 +14,11 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode};
 use tokio::io::AsyncWriteExt;
 use traitclaw_core::{ModelError, ModelErrorKind};
 
+use self::cache::{link, lock, open_at, size, unwritable};
 use super::source::is_plain_name;
-use super::{OnProgress, Progress, setup};
+use super::{OnProgress, Progress};
+use crate::address::variable;
+use crate::error::{causes, setup};
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
@@ -218,10 +222,8 @@ impl Repository<'_> {
     }
 
     fn broken(&self, cause: reqwest::Error) -> ModelError {
-        let cause = cause.without_url();
-        let chain = std::iter::successors(Some(&cause as &dyn std::error::Error), |e| e.source());
-        let root = chain.last().map(ToString::to_string).unwrap_or_default();
-        let message = format!("cannot download `{}`: {root}; the next try resumes", self.id);
+        let cause = causes(&cause.without_url());
+        let message = format!("cannot download `{}`: {cause}; the next try resumes", self.id);
         ModelError::new(ModelErrorKind::Connection, message)
     }
 
@@ -238,47 +240,4 @@ impl Repository<'_> {
 fn client(redirects: Policy) -> Result<Client, ModelError> {
     let builder = Client::builder().connect_timeout(SILENCE_LIMIT).read_timeout(SILENCE_LIMIT);
     builder.redirect(redirects).build().map_err(setup)
-}
-
-/// Waits until no other process or task is fetching the same file.
-async fn lock(path: &Path) -> Result<fs::File, ModelError> {
-    let file = fs::File::create(path).map_err(unwritable(path))?;
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::WouldBlock) => tokio::time::sleep(Duration::from_millis(100)).await,
-            Err(TryLockError::Error(cause)) => return Err(unwritable(path)(cause)),
-        }
-    }
-}
-
-fn open_at(path: &Path, length: u64) -> std::io::Result<fs::File> {
-    use std::io::{Seek, SeekFrom};
-    let mut file = fs::File::options().create(true).write(true).truncate(false).open(path)?;
-    file.set_len(length)?;
-    file.seek(SeekFrom::End(0))?;
-    Ok(file)
-}
-
-/// Makes `path`, the place of `file` in a snapshot, lead to the blob.
-fn link(hash: &str, file: &str, path: &Path) -> std::io::Result<()> {
-    let blob = format!("{}blobs/{hash}", "../".repeat(file.split('/').count() + 1));
-    // A link to a blob that was deleted may be in the way.
-    let _ = fs::remove_file(path);
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(blob, path);
-    #[cfg(not(unix))]
-    return fs::hard_link(path.with_file_name(blob), path);
-}
-
-fn size(path: &Path) -> u64 {
-    fs::metadata(path).map_or(0, |metadata| metadata.len())
-}
-
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-fn unwritable(path: &Path) -> impl Fn(std::io::Error) -> ModelError {
-    move |cause| setup(format!("cannot write {}: {cause}", path.display()))
 }
