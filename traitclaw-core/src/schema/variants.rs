@@ -41,6 +41,14 @@ struct Around<'s> {
     setback: Option<&'s Setback>,
 }
 
+/// How many variants failed, where a decoder objected to something.
+#[derive(Clone, Copy)]
+struct Failures {
+    at_most: usize,
+    /// No other enum can have had a share in them.
+    is_exact: bool,
+}
+
 struct Walk<'c> {
     checker: &'c Checker<'c>,
     setbacks: &'c Setbacks,
@@ -58,7 +66,12 @@ impl<'c> Walk<'c> {
         let own = around.setback.is_none().then(|| self.setbacks.of(Some(value))).flatten();
         let mut around = Around { setback: around.setback.or(own.as_ref()), ..around };
         let mut rivals = Vec::new();
-        let Some(all) = self.applied(nodes, value, around.setback, &mut rivals, at) else { return };
+        let is_own = own.is_some() || matches!(at, Path::Root);
+        let failures = around.setback.map(|setback| Failures {
+            at_most: setback.errors,
+            is_exact: is_own && has_one_choice(self.checker.schema, &nodes),
+        });
+        let Some(all) = self.applied(nodes, value, failures, &mut rivals, at) else { return };
         around.is_contested |= !rivals.is_empty();
         let before = self.problems.count();
         match value {
@@ -120,7 +133,7 @@ impl<'c> Walk<'c> {
         &mut self,
         mut nodes: Vec<&'c Json>,
         value: &'v Json,
-        setback: Option<&Setback>,
+        failures: Option<Failures>,
         rivals: &mut Vec<Rival<'c, 'v>>,
         at: &Path<'_>,
     ) -> Option<Vec<&'c Json>> {
@@ -140,7 +153,7 @@ impl<'c> Walk<'c> {
                 continue;
             }
             let offered = left_over(value, &all);
-            let possible = self.possible(branches, &offered, setback.filter(|_| !is_tagged));
+            let possible = self.possible(branches, &offered, failures.filter(|_| !is_tagged));
             // Where it may have been one of several, the one that would have dropped most.
             let taken =
                 *possible.iter().rev().min_by_key(|it| checker.known_members(it, &offered))?;
@@ -164,20 +177,23 @@ impl<'c> Walk<'c> {
 
     /// The branches that serde may have taken: the first whose types fit, unless a decoder objected
     /// to something, and then those that as many failures as there were could have led to.
-    fn possible(&self, all: &'c [Json], value: &Json, setback: Option<&Setback>) -> Vec<&'c Json> {
+    fn possible(&self, all: &'c [Json], value: &Json, failures: Option<Failures>) -> Vec<&'c Json> {
         let checker = self.checker;
         let is_alike = |branch: &&Json| checker.likeness(branch, value) == Likeness::Alike;
         let has_choice = all.iter().filter(is_alike).count() > 1;
-        let (mut possible, mut failures) = (Vec::new(), 0);
+        let (mut possible, mut tries) = (Vec::new(), 0);
         for branch in all {
-            if !possible.is_empty() && setback.is_none_or(|it| failures > it.errors) {
+            if !possible.is_empty() && failures.is_none_or(|it| tries > it.at_most) {
                 break;
             }
             if is_alike(&branch) && (!has_choice || checker.fits_types(branch, value)) {
                 possible.push(branch);
             }
             // The tagged variants of a partly tagged enum are one try between them.
-            failures += usize::from(!looks_tagged(branch));
+            tries += usize::from(!looks_tagged(branch));
+        }
+        if failures.is_some_and(|it| it.is_exact) && !all.iter().any(looks_tagged) {
+            return Vec::from_iter(possible.pop());
         }
         possible
     }
@@ -193,6 +209,19 @@ fn left_over<'v>(value: &'v Json, applied: &[&Json]) -> Cow<'v, Json> {
         }
         _ => Cow::Borrowed(value),
     }
+}
+
+/// Whether `nodes` have just one untagged enum in them. A large or recursive schema is not searched.
+fn has_one_choice<'s>(schema: &'s Schema, nodes: &[&'s Json]) -> bool {
+    let (mut pending, mut found) = (nodes.to_vec(), 0);
+    for _ in 0..2000 {
+        let Some(node) = pending.pop() else { return found == 1 };
+        let is_variant = |branch: &&Json| branch.get("type") != Some(&"null".into());
+        found += usize::from(node.list("anyOf").iter().filter(is_variant).count() > 1);
+        let members = node.as_object().into_iter().flatten().filter(|(key, _)| *key != "$defs");
+        pending.extend(members.map(|(_, it)| it).chain(node.items()).chain(schema.target(node)));
+    }
+    false
 }
 
 fn looks_tagged(branch: &Json) -> bool {

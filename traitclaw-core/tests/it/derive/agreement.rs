@@ -8,11 +8,11 @@ use std::fmt::Debug;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use traitclaw_core::schema::{Dialect, NoteKind};
-use traitclaw_core::{ErasedTool, Param, Tool, ToolContext};
+use traitclaw_core::{ErasedTool, Param, Tool, ToolContext, TypedOutput};
 
 use super::samples::Sampler;
 use super::{call, echo, schema};
@@ -161,4 +161,40 @@ agreements! {
     constrained: Constrained, strict = false;
     foreign: Foreign, strict = false;
     tagged: Tagged, strict = false;
+}
+
+/// Serializing what serde decoded shows what it dropped, with no help from the code under test.
+#[test]
+fn an_untagged_enum_is_refused_exactly_when_serde_drops_a_field() {
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(try_from = "u8")]
+    struct Zero(u8);
+    impl TryFrom<u8> for Zero {
+        type Error = &'static str;
+
+        fn try_from(n: u8) -> Result<Self, Self::Error> {
+            if n == 0 { Ok(Self(n)) } else { Err("is not zero") }
+        }
+    }
+    #[derive(Serialize, Deserialize, JsonSchema)]
+    #[serde(untagged)]
+    enum Mixed {
+        Picky { a: Zero, b: bool },
+        Plain { a: u8 },
+        Hidden { a: u8, c: String },
+        Wide { a: i32, b: bool },
+        Counts(BTreeMap<String, bool>),
+        Word(String),
+        Nothing {},
+    }
+    type List = Vec<Mixed>;
+    let schema: Value = List::schema().parse().unwrap();
+    let (mut kept, mut dropped) = (0, 0);
+    for value in Sampler::new(&schema, 0.1).take(CASES * 4) {
+        let Ok(by_serde) = List::deserialize(&value) else { continue };
+        let is_whole = serde_json::to_value(by_serde).unwrap() == value;
+        assert_eq!(List::decode(&value.to_string()).is_ok(), is_whole, "{value}");
+        *(if is_whole { &mut kept } else { &mut dropped }) += 1;
+    }
+    assert!(kept > 100 && dropped > 50, "{kept} kept, {dropped} dropped");
 }

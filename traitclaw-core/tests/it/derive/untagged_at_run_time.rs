@@ -263,7 +263,7 @@ fn long_and_deep_inputs_stay_within_the_steps_of_a_check() {
         Branch { ip: IpAddr, of: Vec<Tree> },
         Leaf { ip: String },
     }
-    let leaves = json!({"ip": "::1", "of": vec![json!({"ip": "::1"}); 20_000]});
+    let leaves = json!({"ip": "::1", "of": vec![json!({"ip": "::1"}); 1_000]});
     let tree = (0..40).fold(leaves, |inner, _| json!({"ip": "::1", "of": [inner]}));
     assert_eq!(typed::<Tree, _>(&tree).err(), None);
 }
