@@ -6,7 +6,7 @@ use serde::Deserialize;
 use traitclaw_core::{Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use crate::sandbox::Sandbox;
-use crate::shell::{Enclosure, Exit, Launch};
+use crate::shell::{Exit, Launch, path_outside};
 use crate::{Clearance, Workspace};
 
 const SETTINGS: &[&str] = &[
@@ -186,11 +186,10 @@ impl Git {
         {
             launch.variables.push((name.into(), Some(value.into())));
         }
-        let enclosure = match self.workspace.check_sandbox() {
-            Ok(()) => Enclosure::Sandbox(Sandbox::for_reading(&self.workspace, &self.cx)?),
-            Err(_) => Enclosure::Open(None),
-        };
-        let process = launch.start(enclosure, &self.workspace, &self.cx).await?;
+        launch.variables.push(("PATH".into(), Some(path_outside(self.workspace.root()))));
+        let sandbox = self.workspace.check_sandbox().ok();
+        let sandbox = sandbox.map(|()| Sandbox::for_reading(&self.workspace, &self.cx));
+        let process = launch.start(sandbox.transpose()?, &self.workspace, &self.cx).await?;
         process.finished().await;
         let output = process.take_output().to_string();
         if process.exit() != Some(Exit::Status(0)) {

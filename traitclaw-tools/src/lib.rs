@@ -11,6 +11,7 @@ mod sandbox;
 mod search;
 mod shell;
 mod sleep;
+mod task_output;
 mod web;
 mod workspace;
 
@@ -21,7 +22,6 @@ pub use orchestration::{
 };
 pub use rules::{Clearance, PathRules};
 pub use sandbox::SandboxError;
-pub use shell::{Job, JobError, JobStatus, Jobs};
 use traitclaw_core::ErasedTool;
 pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
@@ -39,7 +39,7 @@ pub fn builtins(workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
         Box::new(search::Grep.with(scope)),
         Box::new(shell::Bash.with(workspace.clone())),
         Box::new(shell::KillShell),
-        Box::new(shell::TaskOutput),
+        Box::new(task_output::TaskOutput),
         Box::new(shell::PowerShell.with(workspace.clone())),
         Box::new(shell::Repl.with(workspace.clone())),
         Box::new(git::Git.with(workspace.clone())),

@@ -28,7 +28,7 @@ pub(super) trait Change: Send + 'static {
     fn apply(&self, place: &Place, old: Option<&TextFile>) -> Result<(Vec<u8>, String), ToolError>;
 }
 
-struct Plan {
+struct Draft {
     /// The file and its version, if there is one.
     current: Option<(File, Version)>,
     old: Option<TextFile>,
@@ -38,8 +38,8 @@ struct Plan {
 
 /// The diff that [`commit`] would make, or why it would fail.
 pub(super) fn preview(place: &Place, change: &impl Change, cx: &ToolContext) -> Option<String> {
-    match Plan::new(place, change, MAX_PREVIEW_BYTES, cx) {
-        Ok(plan) => Some(plan.diff(place, usize::MAX)),
+    match Draft::new(place, change, MAX_PREVIEW_BYTES, cx) {
+        Ok(draft) => Some(draft.diff(place, usize::MAX)),
         Err(error) => match error.as_error().downcast_ref() {
             Some(FileError::TooLarge { .. }) => None,
             _ => Some(format!("As things stand, this call will fail: {error}")),
@@ -58,14 +58,17 @@ pub(super) async fn commit<C: Change>(
     blocking(cx, move |cx| {
         let _in_this_workspace = place.workspace().lock_changes();
         let _in_any_process = place.parent(false).ok().and_then(|(dir, _)| lock_folder(&dir, cx));
-        let plan = Plan::new(&place, &change, MAX_WHOLE_BYTES, cx)?;
-        place.workspace().options.shell.sandboxes.approve(place.absolute());
-        plan.write(&place, cx)?;
-        Ok(if C::REPLACES_ALL {
-            plan.summary
-        } else {
-            format!("{}\n{}", plan.summary, plan.diff(&place, MAX_DIFF_LINE_BYTES))
-        })
+        let draft = Draft::new(&place, &change, MAX_WHOLE_BYTES, cx)?;
+        let stopped = place.workspace().warden().make_way_for(place.absolute());
+        draft.write(&place, cx)?;
+        let mut text = draft.summary.clone();
+        if stopped > 0 {
+            text += &format!(" Commands that were stopped, as they must not have it: {stopped}.");
+        }
+        if !C::REPLACES_ALL {
+            text += &format!("\n{}", draft.diff(&place, MAX_DIFF_LINE_BYTES));
+        }
+        Ok(text)
     })
     .await
 }
@@ -96,7 +99,7 @@ fn look(place: &Place) -> Result<Option<(File, Version)>, FileError> {
     Ok(Some((file, version)))
 }
 
-impl Plan {
+impl Draft {
     fn new<C: Change>(
         place: &Place,
         change: &C,

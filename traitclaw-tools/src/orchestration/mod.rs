@@ -19,8 +19,8 @@ pub use cron::{CronError, CronJob, Firing, Timetable};
 pub use host::{Assignment, Attempt, Host, HostHandle};
 pub use lsp::LanguageServer;
 pub use skill::Skills;
+pub(crate) use task::Tasks;
 pub use task::{Supervisor, background_tasks};
-pub(crate) use task::{job_to_read, job_to_stop};
 use traitclaw_core::{ArgumentError, ErasedTool, PreparedCall, ToolContext, ToolDefinition};
 
 use crate::Workspace;

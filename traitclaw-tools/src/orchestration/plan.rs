@@ -5,6 +5,8 @@ use traitclaw_core::{
 };
 
 use super::required;
+use crate::blocking::blocking;
+use crate::shell::Writers;
 
 const KEY: &str = "traitclaw.plan";
 const WHILE_PLANNING: &str = "nothing may be changed while planning. Finish the plan and have it approved with Plan's `complete`";
@@ -121,6 +123,13 @@ impl ToolExecute for Plan {
         conversation.save(KEY, &state)?;
         let reason = matches!(state, State::Draft(_)).then_some(WHILE_PLANNING);
         conversation.save(Conversation::READ_ONLY, &reason)?;
-        Ok(message.into())
+        if reason.is_none() {
+            return Ok(message.into());
+        }
+        let note = "Stopped, since nothing may be changed while planning.";
+        Ok(match blocking(&self.cx, |cx| Ok(Writers::stop(cx.conversation(), note))).await? {
+            0 => message.into(),
+            count => format!("{message} Commands and interpreters that were stopped: {count}."),
+        })
     }
 }

@@ -7,7 +7,6 @@ use traitclaw_core::{Param, Tool, ToolContext, ToolError, ToolExecute, async_tra
 use super::task::{Brief, Handle, Tasks};
 use super::todo::TeamList;
 use super::{Orchestration, choose, required};
-use crate::shell::Job;
 
 const KEY: &str = "traitclaw.teams";
 
@@ -155,7 +154,7 @@ impl Team {
 
     fn status(&self, team: &str, members: &[(String, Handle)]) -> Result<String, ToolError> {
         let line = |(name, task): &(String, Handle)| {
-            format!("{name} ({}): {task}\n{}", task.id(), task.take_output()).trim_end().to_owned()
+            format!("{name} ({}): {task}\n{}", task.id(), task.output()).trim_end().to_owned()
         };
         let members: Vec<_> = members.iter().map(line).collect();
         let todos = TeamList::new(self.cx.conversation(), team).show()?;

@@ -104,6 +104,10 @@ impl PathRules {
         Self { root: root.into(), restrictions, exceptions }
     }
 
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// Whether `path` may be read: not if it holds secrets, or a `Read(..)` rule restricts it.
     pub fn read(&self, path: &Path) -> Clearance {
         self.clearance(path, Use::Read)

@@ -39,6 +39,7 @@ const INSTALLED: &[&[&str]] = &[
     &["node_modules"],
     &["target", "debug"],
     &["target", "release"],
+    &["target", "tmp"],
     &[".cargo", "registry"],
     &["vendor", "bundle"],
 ];

@@ -1,14 +1,12 @@
-//! Git would take a hidden file for a changed one, and carries on past a file that it cannot write.
-//! So a script stands before it on a sandboxed command's `PATH`.
+//! A script that stands before git on a sandboxed command's `PATH`, and explains the guards.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Guard, Plan};
+use super::{Bounds, Watch};
 
 /// Under what Linux allows for one variable.
 const MAX_LIST_BYTES: usize = 100_000;
@@ -27,26 +25,37 @@ impl GitScript {
         Ok(Self(folder))
     }
 
-    /// Puts the script first on the `PATH`. `reserved` are protected paths that need not exist.
-    pub(super) fn install(&self, command: &mut Command, plan: &Plan, reserved: &[PathBuf]) {
+    /// Puts the script first on the `PATH`.
+    pub(super) fn install(&self, command: &mut Command, bounds: &Bounds, watch: &Watch) {
         let path = command.get_envs().find(|(name, _)| *name == "PATH").and_then(|(_, path)| path);
         let Some(path) = path else { return };
         let folders = [self.0.path().into()].into_iter().chain(std::env::split_paths(path));
         let Ok(path) = std::env::join_paths(folders) else { return };
-        let from = |least: Guard| {
-            let guarded = plan.guarded.iter().filter(move |(_, guard)| **guard >= least);
-            guarded.map(|(path, _)| path).filter(|path| path.starts_with(&plan.workspace))
-        };
-        command.env("PATH", path).env("TRAITCLAW_HIDDEN", lines(from(Guard::Blank)));
-        command.env("TRAITCLAW_GUARDED", lines(reserved.iter().chain(from(Guard::ReadOnly))));
+        let guarded = bounds.guarded.keys().filter(|path| path.starts_with(&bounds.workspace));
+        let guarded = watch.lookout.reserved.iter().chain(guarded);
+        command.env("PATH", path).env("TRAITCLAW_GUARDED", lines(guarded));
+
+        let hidden = &watch.hidden_repositories;
+        if !hidden.is_empty() {
+            let notes = hidden.iter().map(|(top, why)| {
+                format!(
+                    "[The sandbox hides the git repository in {top:?}, since {why}. Look at it with \
+                     the `Git` tool. `dangerouslyDisableSandbox` asks the user for more.]"
+                )
+            });
+            command.env("TRAITCLAW_HIDDEN_REPOSITORIES", lines(notes));
+            // Or git would go on to a repository further up, and work in that.
+            let above = std::env::join_paths(hidden.iter().filter_map(|(top, _)| top.parent()));
+            command.env("GIT_CEILING_DIRECTORIES", above.unwrap_or_default());
+        }
     }
 }
 
-fn lines(paths: impl Iterator<Item = impl AsRef<Path>>) -> OsString {
+fn lines(items: impl Iterator<Item = impl AsRef<OsStr>>) -> OsString {
     let mut list = OsString::new();
-    for path in paths {
+    for item in items {
         if list.len() < MAX_LIST_BYTES {
-            list.extend([path.as_ref().as_os_str(), "\n".as_ref()]);
+            list.extend([item.as_ref(), "\n".as_ref()]);
         }
     }
     list

@@ -1,33 +1,38 @@
 //! The operating system's sandbox around commands.
 
+mod bounds;
 #[cfg_attr(not(target_os = "linux"), path = "no_changes.rs")]
 mod changes;
 mod git;
+mod history;
+mod inspection;
 #[cfg(target_os = "linux")]
 mod linux;
-mod plan;
+mod lookout;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
+mod stamp;
 mod survey;
 mod sweep;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use bounds::{Bounds, Guard};
 use git::GitScript;
+pub(crate) use inspection::Watch;
 #[cfg(target_os = "linux")]
 use linux::Network;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Confinement, checked};
-use plan::{Guard, Plan};
+use lookout::Lookout;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use seatbelt::Confinement;
 #[cfg(not(target_os = "linux"))]
 use seatbelt::Network;
-use survey::{Findings, Survey, identity};
 use tempfile::TempDir;
 use traitclaw_core::internal::lock;
 use traitclaw_core::{Permission, Permissions, ToolContext};
@@ -36,7 +41,7 @@ use crate::Workspace;
 use crate::shell::run_empty_command;
 
 /// How many sets of rules have their survey of a workspace kept.
-const KEPT_SURVEYS: usize = 4;
+const KEPT_LOOKOUTS: usize = 4;
 
 /// Why commands cannot be sandboxed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -50,45 +55,39 @@ pub enum SandboxError {
     Unavailable(String),
 }
 
+/// The permissions of an agent and of those above it.
+type Lineage = Vec<Arc<Permissions>>;
+
 /// What all the sandboxes of one workspace share.
 #[derive(Default)]
 pub(crate) struct Sandboxes {
     trial: OnceLock<Result<(), SandboxError>>,
-    surveys: Mutex<VecDeque<(Vec<Arc<Permissions>>, SharedSurvey)>>,
-    /// Paths made with approval, which a command that ran at the time is not to blame for.
-    approved: Mutex<BTreeSet<PathBuf>>,
+    lookouts: Mutex<VecDeque<(Lineage, Arc<Lookout>)>>,
 }
-
-type SharedSurvey = Arc<Mutex<Survey>>;
 
 impl Sandboxes {
     /// Finds out whether the whole sandbox can be had by running a command in it, once.
     pub(crate) fn check(&self) -> Result<(), SandboxError> {
         let trial = || {
             let commons = Commons::new()?;
-            let mut plan = Plan::read_only(Path::new("/"));
-            plan.writable.insert(commons.temp_path.clone());
-            run_empty_command(Confinement::new(&plan, commons.network.clone())?)
+            let mut bounds = Bounds::read_only(Path::new("/"));
+            bounds.writable.insert(commons.temp_path.clone());
+            run_empty_command(Confinement::new(&bounds, commons.network.clone())?)
         };
         let unavailable = |error: io::Error| SandboxError::Unavailable(error.to_string());
         self.trial.get_or_init(|| trial().map_err(unavailable)).clone()
     }
 
-    /// Notes that the absolute `path` is being written by a call that the gate let through.
-    pub(crate) fn approve(&self, path: &Path) {
-        lock(&self.approved).insert(path.into());
-    }
-
-    fn survey(&self, workspace: &Workspace, cx: &ToolContext) -> SharedSurvey {
-        let rules: Vec<_> = cx.gate().lineage().map(|gate| gate.permissions.clone()).collect();
-        let mut surveys = lock(&self.surveys);
-        let known = surveys.iter().position(|(known, _)| *known == rules);
-        let (rules, survey) = known.and_then(|at| surveys.remove(at)).unwrap_or_else(|| {
-            (rules, Arc::new(Mutex::new(Survey::new(workspace.root(), workspace.path_rules(cx)))))
-        });
-        surveys.push_front((rules, survey.clone()));
-        surveys.truncate(KEPT_SURVEYS);
-        survey
+    fn lookout(&self, workspace: &Workspace, cx: &ToolContext) -> Arc<Lookout> {
+        let rules: Lineage = cx.gate().lineage().map(|gate| gate.permissions.clone()).collect();
+        let mut lookouts = lock(&self.lookouts);
+        let known = lookouts.iter().position(|(known, _)| *known == rules);
+        let (rules, lookout) = known
+            .and_then(|at| lookouts.remove(at))
+            .unwrap_or_else(|| (rules, Arc::new(Lookout::new(workspace.path_rules(cx)))));
+        lookouts.push_front((rules, lookout.clone()));
+        lookouts.truncate(KEPT_LOOKOUTS);
+        lookout
     }
 }
 
@@ -120,54 +119,58 @@ impl Commons {
     }
 }
 
-/// The sandbox of one command.
+/// The sandbox of one command. Making one reads folders, so it blocks.
 pub(crate) struct Sandbox {
-    plan: Plan,
+    bounds: Bounds,
     commons: Arc<Commons>,
-    /// Unset if the command can create nothing.
-    lookout: Option<Lookout>,
+    /// Unset if nothing is guarded.
+    pub(crate) watch: Option<Watch>,
 }
 
 impl Sandbox {
-    /// The sandbox that the mode and rules of `cx` call for. This reads folders, so it blocks.
+    /// The sandbox that the mode and rules of `cx` call for.
     pub(crate) fn new(workspace: &Workspace, cx: &ToolContext) -> io::Result<Self> {
-        Self::guarding(workspace, cx, cx.gate().mode() > Permission::ReadOnly)
+        let (commons, mut bounds) = (Commons::of(cx)?, Bounds::read_only(workspace.root()));
+        if cx.gate().mode() > Permission::ReadOnly {
+            let granted = workspace.options.shell.writable.iter().flat_map(|p| p.canonicalize());
+            bounds.writable = granted.collect();
+            bounds.writable.extend([workspace.root().into(), commons.temp_path.clone()]);
+        }
+        Ok(Self::guarding(bounds, commons, workspace, cx))
     }
 
     /// The same, for a program that stays and runs a project's code: whatever the mode, it can write
     /// only in the temporary folder.
     pub(crate) fn for_analysis(workspace: &Workspace, cx: &ToolContext) -> io::Result<Self> {
-        let mut sandbox = Self::guarding(workspace, cx, false)?;
-        sandbox.plan.writable.extend([sandbox.commons.temp_path.clone()]);
-        Ok(sandbox)
-    }
-
-    fn guarding(workspace: &Workspace, cx: &ToolContext, may_write: bool) -> io::Result<Self> {
-        let (commons, lookout) = (Commons::of(cx)?, Lookout::new(workspace, cx));
-        let mut plan = Plan::read_only(workspace.root());
-        if may_write {
-            plan.writable.extend([workspace.root().into(), commons.temp_path.clone()]);
-            plan.writable
-                .extend(workspace.options.shell.writable.iter().flat_map(|p| p.canonicalize()));
-        }
-        plan.hide_credentials();
-        for (path, finding) in &lookout.before {
-            match finding.is_link {
-                true => plan.guard_through_link(path, finding.guard),
-                false => plan.guard(path, finding.guard),
-            }
-        }
-        Ok(Self { plan, commons, lookout: may_write.then_some(lookout) })
+        let (commons, mut bounds) = (Commons::of(cx)?, Bounds::read_only(workspace.root()));
+        bounds.writable.insert(commons.temp_path.clone());
+        Ok(Self::guarding(bounds, commons, workspace, cx))
     }
 
     /// A sandbox with no writes and no network, for a program that we trust with what it reads.
     pub(crate) fn for_reading(workspace: &Workspace, cx: &ToolContext) -> io::Result<Self> {
-        let plan = Plan::read_only(workspace.root());
-        Ok(Self { plan, commons: Commons::of(cx)?, lookout: None })
+        let bounds = Bounds::read_only(workspace.root());
+        Ok(Self { bounds, commons: Commons::of(cx)?, watch: None })
+    }
+
+    fn guarding(
+        grants: Bounds,
+        commons: Arc<Commons>,
+        workspace: &Workspace,
+        cx: &ToolContext,
+    ) -> Self {
+        let lookout = workspace.options.shell.sandboxes.lookout(workspace, cx);
+        let (watch, bounds) = Watch::begin(lookout, grants, commons.network.clone());
+        Self { bounds, commons, watch: Some(watch) }
     }
 
     pub(crate) fn confinement(&self) -> io::Result<Confinement> {
-        Confinement::new(&self.plan, self.commons.network.clone())
+        Confinement::new(&self.bounds, self.commons.network.clone())
+    }
+
+    /// Whether it can change the workspace.
+    pub(crate) fn writes(&self) -> bool {
+        self.bounds.writes()
     }
 
     /// The private temporary folder.
@@ -186,74 +189,8 @@ impl Sandbox {
 
     /// Keeps git from tripping over the guards. The command's `PATH` must be final.
     pub(crate) fn guide_git(&self, command: &mut Command) {
-        let reserved = self.lookout.as_ref().map(|lookout| lock(&lookout.survey).reserved.clone());
-        if reserved.is_some() || !self.plan.guarded.is_empty() {
-            self.commons.git.install(command, &self.plan, &reserved.unwrap_or_default());
+        if let Some(watch) = &self.watch {
+            self.commons.git.install(command, &self.bounds, watch);
         }
-    }
-
-    /// What a process that starts in this sandbox now is held to.
-    pub(crate) fn terms(&self) -> Terms {
-        // A file that is replaced from outside loses its guard, so each is known by its identity.
-        let identify = |(path, guard): (&PathBuf, &Guard)| (path.clone(), *guard, identity(path));
-        let guarded = self.plan.guarded.iter().map(identify).collect();
-        Terms { writable: self.plan.writable.clone(), guarded }
-    }
-
-    /// Renames the protected paths that have appeared, and says so. This blocks too.
-    pub(crate) fn sweep(&self) -> String {
-        let Some(lookout) = &self.lookout else { return String::new() };
-        let appeared = lookout.appeared().into_iter();
-        appeared
-            .filter_map(|(p, found)| sweep::set_aside(&self.plan.workspace, &p, found))
-            .collect()
-    }
-}
-
-/// What a running process is held to. Outside the sandbox, that is nothing.
-#[derive(Default)]
-pub(crate) struct Terms {
-    writable: BTreeSet<PathBuf>,
-    guarded: BTreeSet<(PathBuf, Guard, Option<u64>)>,
-}
-
-impl Terms {
-    /// Whether a process under these terms may go on where a new one would be under `newer`.
-    pub(crate) fn satisfy(&self, newer: &Self) -> bool {
-        self.writable == newer.writable && self.guarded.is_superset(&newer.guarded)
-    }
-}
-
-/// Tells which guarded paths appear from now on.
-pub(crate) struct Lookout {
-    shared: Arc<Sandboxes>,
-    survey: SharedSurvey,
-    before: Findings,
-}
-
-impl Lookout {
-    pub(crate) fn new(workspace: &Workspace, cx: &ToolContext) -> Self {
-        let shared = workspace.options.shell.sandboxes.clone();
-        let survey = shared.survey(workspace, cx);
-        let before = lock(&survey).refresh();
-        // With no other command running, every approval has served its purpose.
-        if Arc::strong_count(&survey) <= 2 && lock(&shared.surveys).len() == 1 {
-            lock(&shared.approved).clear();
-        }
-        Self { shared, survey, before }
-    }
-
-    /// Counts what has appeared as approved.
-    pub(crate) fn approve(&self) {
-        self.appeared().keys().for_each(|path| self.shared.approve(path));
-    }
-
-    fn appeared(&self) -> Findings {
-        let mut now = lock(&self.survey).refresh();
-        let approved = lock(&self.shared.approved);
-        now.retain(|path, _| {
-            !self.before.contains_key(path) && !approved.iter().any(|made| made.starts_with(path))
-        });
-        now
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use super::{Guard, Plan};
+use super::{Bounds, Guard};
 
 /// Later rules win.
 const BASE: &str = r#"(version 1)
@@ -28,11 +28,11 @@ impl Network {
     }
 }
 
-/// A [`Plan`] as the arguments of `sandbox-exec`.
+/// [`Bounds`] as the arguments of `sandbox-exec`.
 pub(crate) struct Confinement(Vec<OsString>);
 
 impl Confinement {
-    pub(super) fn new(plan: &Plan, _: Arc<Network>) -> io::Result<Self> {
+    pub(super) fn new(bounds: &Bounds, _: Arc<Network>) -> io::Result<Self> {
         let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
         // Paths go in as parameters, so that no name can be read as part of the profile.
         let mut rule = |action: &str, filter: &str, path: &Path| {
@@ -42,9 +42,9 @@ impl Confinement {
             definition.push(path);
             arguments.push(definition);
         };
-        plan.writable.iter().for_each(|path| rule("allow file-write*", "subpath", path));
-        plan.pinned.iter().for_each(|path| rule("deny file-write-unlink", "literal", path));
-        for (path, guard) in &plan.guarded {
+        bounds.writable.iter().for_each(|path| rule("allow file-write*", "subpath", path));
+        bounds.pinned.iter().for_each(|path| rule("deny file-write-unlink", "literal", path));
+        for (path, guard) in &bounds.guarded {
             match guard {
                 Guard::ReadOnly => rule("deny file-write* file-link", "subpath", path),
                 _ => rule("deny file-read-data file-write* file-link", "subpath", path),
@@ -52,6 +52,11 @@ impl Confinement {
         }
         arguments.extend(["-p".into(), profile.into(), "--".into()]);
         Ok(Self(arguments))
+    }
+
+    /// Seatbelt guards a path, whichever file has it.
+    pub(super) fn renew(_: &Bounds, _: Arc<Network>, _: u32) -> io::Result<()> {
+        Ok(())
     }
 
     pub(crate) fn command(&self, program: &OsStr) -> Command {
@@ -69,10 +74,11 @@ mod tests {
     fn paths_stay_out_of_the_profile_and_denials_come_last() {
         assert_eq!(Network::new().is_ok(), cfg!(target_os = "macos"));
         let folder = Path::new("/w\") (allow default");
-        let mut plan = Plan::read_only(folder);
-        plan.writable.insert(folder.into());
-        plan.guarded.insert(folder.join(".env"), Guard::Secret);
-        let command = Confinement::new(&plan, Arc::new(Network)).unwrap().command("ls".as_ref());
+        let mut bounds = Bounds::read_only(folder);
+        bounds.writable.insert(folder.into());
+        bounds.guarded.insert(folder.join(".env"), Guard::Secret);
+        let command = Confinement::new(&bounds, Arc::new(Network)).unwrap().command("ls".as_ref());
+        assert!(Confinement::renew(&bounds, Arc::new(Network), 0).is_ok());
         let arguments: Vec<_> = command.get_args().map(|a| a.to_str().unwrap()).collect();
         let [granted, _, "-p", profile, "--", "ls"] = arguments[..] else {
             panic!("{arguments:?}")

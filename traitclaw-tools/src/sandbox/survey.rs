@@ -2,17 +2,14 @@
 //!
 //! The tree is walked once. After that, only folders that have changed are listed again.
 
-use std::collections::BTreeMap;
-use std::fs::{self, Metadata};
-use std::io;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use super::Guard;
 use super::changes::Changes;
-use crate::rules::{Use, protected_places};
-use crate::{Clearance, PathRules};
+use super::stamp::{Identity, Stamp, identity, settled_stamp};
+use crate::PathRules;
 
 /// A guarded path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,8 +25,6 @@ pub(super) struct Survey {
     rules: PathRules,
     folders: BTreeMap<PathBuf, Folder>,
     changes: Changes,
-    /// The protected paths at the top of the workspace, whether they exist or not.
-    pub(super) reserved: Arc<[PathBuf]>,
 }
 
 #[derive(Default)]
@@ -37,20 +32,20 @@ struct Folder {
     /// Unset while a change could still leave it the same.
     stamp: Option<Stamp>,
     is_watched: bool,
-    /// With the number that tells each from a later folder of the same name.
-    subfolders: BTreeMap<PathBuf, Option<u64>>,
+    has_git: bool,
+    subfolders: BTreeMap<PathBuf, Option<Identity>>,
     findings: Findings,
 }
 
-/// A folder's identity, and when its entries last changed.
-type Stamp = (u64, SystemTime);
-
 impl Survey {
-    pub(super) fn new(workspace: &Path, rules: PathRules) -> Self {
+    pub(super) fn new(rules: PathRules) -> Self {
         let (folders, changes) = Default::default();
-        let places = protected_places().map(|place| workspace.join(place));
-        let reserved = places.filter(|place| rules.write(place) != Clearance::Open).collect();
-        Self { workspace: workspace.into(), rules, folders, changes, reserved }
+        Self { workspace: rules.root().into(), rules, folders, changes }
+    }
+
+    /// The folders that had a `.git` at the last refresh.
+    pub(super) fn work_trees(&self) -> BTreeSet<PathBuf> {
+        self.folders.iter().filter(|(_, f)| f.has_git).map(|(path, _)| path.clone()).collect()
     }
 
     /// The guarded paths as they are now. What lies in a guarded folder is left out, unless it
@@ -129,6 +124,7 @@ impl Survey {
             let (path, Ok(kind)) = (path.join(entry.file_name()), entry.file_type()) else {
                 continue;
             };
+            folder.has_git |= path.ends_with(".git");
             let is_link = kind.is_symlink();
             let mut guard = self.guard_of(&path);
             if is_link && guard.is_none() {
@@ -152,42 +148,6 @@ impl Survey {
     }
 
     fn guard_of(&self, path: &Path) -> Option<Guard> {
-        if !path.starts_with(&self.workspace) {
-            let is_open = self.rules.by_rules(path, Use::Read) == Clearance::Open;
-            (!is_open).then_some(Guard::Secret)
-        } else if self.rules.write(path) == Clearance::Open {
-            // What may not be read may not be written, unless a rule allows just the writing.
-            (self.rules.read(path) != Clearance::Open).then_some(Guard::Secret)
-        } else if self.rules.read(path) == Clearance::Open {
-            Some(Guard::ReadOnly)
-        } else {
-            Some(Guard::Secret)
-        }
+        Guard::of(path, &self.rules)
     }
-}
-
-pub(super) fn identity(path: &Path) -> Option<u64> {
-    Some(stamp(&fs::symlink_metadata(path).ok()?)?.0)
-}
-
-/// The folder's stamp, unless it is so fresh that another change could get the same one.
-fn settled_stamp(path: &Path) -> Option<Stamp> {
-    let (id, changed) = stamp(&fs::symlink_metadata(path).ok()?)?;
-    let is_coarse = changed.duration_since(SystemTime::UNIX_EPOCH).ok()?.subsec_nanos() == 0;
-    let tick = Duration::from_millis(if is_coarse { 2000 } else { 20 });
-    (changed.elapsed().ok()? > tick).then_some((id, changed))
-}
-
-/// By the change time, which a command cannot set as it can the modification time.
-#[cfg(unix)]
-fn stamp(metadata: &Metadata) -> Option<Stamp> {
-    use std::os::unix::fs::MetadataExt;
-
-    let since = Duration::new(metadata.ctime().try_into().ok()?, metadata.ctime_nsec() as u32);
-    Some((metadata.ino(), SystemTime::UNIX_EPOCH + since))
-}
-
-#[cfg(not(unix))]
-fn stamp(_: &Metadata) -> Option<Stamp> {
-    None
 }

@@ -1,5 +1,5 @@
-//! A sandbox can guard only what exists. A protected path that a command creates is renamed
-//! afterwards, so that it has no effect and nothing is lost.
+//! A sandbox can guard only what exists. A protected path that a command creates is renamed,
+//! so that it has no effect and nothing is lost.
 
 use std::fs;
 use std::io;
@@ -33,26 +33,24 @@ const PLAIN_GIT_SETTINGS: &[&str] = &[
 
 const PLAIN_GIT_SECTIONS: &[&str] = &["core", "extensions", "user", "remote", "branch", "commit"];
 
-/// Renames the new `path` if it could do harm, and says so.
-pub(super) fn set_aside(workspace: &Path, path: &Path, finding: Finding) -> Option<String> {
+/// Whether the guarded `path`, which is new, could do harm.
+pub(super) fn is_harmful(path: &Path, finding: Finding) -> bool {
     // A new secret harms no one, and under another name it would no longer be kept secret.
-    if finding.guard == Guard::Secret && !finding.is_link {
-        return None;
-    }
+    let is_harmless =
+        !finding.is_link && (finding.guard == Guard::Secret || is_plain_git_file(path));
+    !is_harmless && path.symlink_metadata().is_ok()
+}
+
+/// Renames `path`, and says so.
+pub(super) fn set_aside(workspace: &Path, path: &Path) -> Option<String> {
     let inside = path.strip_prefix(workspace).ok()?;
-    if !finding.is_link && is_plain_git_file(path) {
-        return None;
-    }
     let outcome = match rename(workspace, inside) {
-        Ok(new_name) => format!("so it was renamed to {new_name:?}"),
+        Ok(new_name) => format!("was renamed to {new_name:?}"),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
-        Err(error) => format!("and it could not be renamed ({error}). Tell the user"),
+        Err(error) => format!("could not be renamed ({error}). Tell the user"),
     };
     tracing::warn!(?path, outcome, "a protected path appeared while a sandboxed command ran");
-    Some(format!(
-        "\n[The sandbox failed this command: creating {inside:?} needs approval, {outcome}. Commit \
-         nothing until that is put right. `Bash` with `dangerouslyDisableSandbox` asks the user.]\n"
-    ))
+    Some(format!("{inside:?} {outcome}. Commit nothing until that is put right."))
 }
 
 fn rename(workspace: &Path, path: &Path) -> io::Result<PathBuf> {

@@ -3,11 +3,12 @@ use std::time::Duration;
 
 use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
+use super::Background;
 use super::follow::finish;
 use super::judge::Shell;
 use super::launch::{Isolation, Launch, check_text, timeout_or_default};
-use super::process::{Exit, Process};
-use super::{Job, JobStatus, Jobs};
+use super::process::Process;
+use super::warden::Duty;
 use crate::Workspace;
 
 /// Run a bash command and return its output. Each command starts afresh in the workspace folder,
@@ -22,7 +23,7 @@ pub(crate) struct Bash {
     /// Milliseconds after which it is stopped. Default: 120000, or never in the background
     #[schemars(range(min = 1, max = 600000))]
     timeout: Option<u64>,
-    /// Return an id at once, for TaskOutput and KillShell. Use this for servers and long jobs
+    /// Return an id at once, for TaskOutput and KillShell. Use this for servers and long work
     run_in_background: Option<bool>,
     /// Ask the user to run it outside the sandbox. Only after the sandbox has made it fail
     #[serde(rename = "dangerouslyDisableSandbox")]
@@ -38,16 +39,17 @@ impl Bash {
         Isolation::choose(&self.workspace, self.disable_sandbox == Some(true))
     }
 
-    async fn start(&self, isolation: &Isolation) -> Result<Process, ToolError> {
-        let enclosure = isolation.prepare(&self.workspace, &self.cx).await?;
-        let launch = Launch::new("bash", ["--noprofile", "--norc", "-c", "--", &self.command]);
-        launch.start(enclosure, &self.workspace, &self.cx).await
+    async fn start(&self, isolation: &Isolation, duty: Duty) -> Result<Process, ToolError> {
+        let sandbox = isolation.prepare(&self.workspace, &self.cx).await?;
+        let mut launch = Launch::new("bash", ["--noprofile", "--norc", "-c", "--", &self.command]);
+        launch.duty = duty;
+        launch.start(sandbox, &self.workspace, &self.cx).await
     }
 
     async fn start_in_background(&self, isolation: &Isolation) -> Result<String, ToolError> {
-        let jobs = Jobs::of(self.cx.conversation());
-        jobs.check_room()?;
-        let process = Arc::new(self.start(isolation).await?);
+        let background = Background::of(self.cx.conversation());
+        background.check_room()?;
+        let process = Arc::new(self.start(isolation, Duty::Background).await?);
         if let Some(timeout) = self.timeout {
             let process = Arc::downgrade(&process);
             tokio::spawn(async move {
@@ -57,7 +59,7 @@ impl Bash {
                 }
             });
         }
-        let id = jobs.add("shell", process)?;
+        let id = background.add(process);
         Ok(format!("Running in the background as {id}. Read its output with TaskOutput."))
     }
 }
@@ -72,7 +74,7 @@ impl ToolExecute for Bash {
         if self.run_in_background == Some(true) {
             return self.start_in_background(&isolation).await;
         }
-        let process = self.start(&isolation).await?;
+        let process = self.start(&isolation, Duty::InCall).await?;
         finish(process, timeout_or_default(self.timeout), &isolation, &self.cx).await
     }
 
@@ -82,29 +84,5 @@ impl ToolExecute for Bash {
 
     fn preview(&self) -> Option<String> {
         Some(self.isolation().preview(&self.command))
-    }
-}
-
-#[async_trait]
-impl Job for Process {
-    fn take_output(&self) -> String {
-        Process::take_output(self).to_string()
-    }
-
-    fn status(&self) -> JobStatus {
-        match self.exit() {
-            None => JobStatus::Running,
-            Some(Exit::Status(0)) => JobStatus::Completed,
-            Some(Exit::Status(status)) => JobStatus::Failed(format!("exit status {status}")),
-            Some(Exit::Stopped) => JobStatus::Stopped,
-        }
-    }
-
-    async fn finished(&self) {
-        Process::finished(self).await;
-    }
-
-    async fn stop(&self) {
-        Process::stop(self).await;
     }
 }

@@ -1,6 +1,7 @@
 //! The environment of a child process.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::Command;
 
 use traitclaw_core::internal::text::hide_url_credentials;
@@ -28,6 +29,17 @@ const UNATTENDED: [(&str, &str); 6] = [
 pub(super) fn inherit(command: &mut Command) {
     let harmless = std::env::vars_os().filter(|(name, value)| !is_secret(name, value));
     command.env_clear().envs(harmless).envs(UNATTENDED);
+}
+
+/// Our `PATH`, less the folders in which a sandboxed command could have put a program.
+pub(crate) fn path_outside(workspace: &Path) -> OsString {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let is_outside = |folder: &Path| {
+        folder.is_absolute() && folder.canonicalize().is_ok_and(|real| !real.starts_with(workspace))
+    };
+    let kept = std::env::split_paths(&path).filter(|folder| is_outside(folder));
+    let kept = std::env::join_paths(kept).ok().filter(|kept| !kept.is_empty());
+    kept.unwrap_or("/usr/bin".into())
 }
 
 fn is_secret(name: &OsStr, value: &OsStr) -> bool {

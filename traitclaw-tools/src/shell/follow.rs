@@ -58,6 +58,7 @@ pub(super) async fn finish(
         Some(Exit::Status(status)) => {
             format!("[Exit status {status}.{}]", hint(&output, isolation))
         }
+        Some(Exit::Halted) => return Err(output.trim_start().into()),
         _ => format!("[Timed out after {timeout:?}, and was stopped.]"),
     };
     Err(with_note(&output, &ending).into())
@@ -69,6 +70,10 @@ pub(super) fn or_no_output(output: &str) -> String {
 
 pub(super) fn with_note(output: &str, note: &str) -> String {
     format!("{}\n{note}", output.trim_end()).trim_start_matches('\n').into()
+}
+
+pub(crate) fn with_status(output: &str, status: &str) -> String {
+    with_note(output, &format!("[Status: {status}]"))
 }
 
 /// Keeps a model from taking the sandbox's refusal for a fault of its command.

@@ -3,16 +3,18 @@
 use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc;
 use std::time::Duration;
 
-use traitclaw_core::internal::lock;
 use traitclaw_core::{Access, Permission, ToolContext, ToolError};
 
 use super::environment;
-use super::process::{Exit, Process};
+use super::process::{Exit, Output, Process};
+use super::warden::Duty;
+use super::writers::Writers;
 use crate::Workspace;
-use crate::sandbox::{Confinement, Lookout, Sandbox};
+use crate::blocking::blocking;
+use crate::sandbox::{Confinement, Sandbox};
 
 /// Under what Linux allows for one argument.
 pub(super) const MAX_COMMAND_BYTES: usize = 100_000;
@@ -58,57 +60,18 @@ impl Isolation {
         if self.is_sandboxed() { code.into() } else { format!("# Outside the sandbox\n{code}") }
     }
 
-    /// Does the reading of folders that has to come before a program starts.
+    /// The sandbox for a program that starts now, if it gets one.
     pub(super) async fn prepare(
         &self,
         workspace: &Workspace,
         cx: &ToolContext,
-    ) -> Result<Enclosure, ToolError> {
-        let (workspace, cx, is_sandboxed) = (workspace.clone(), cx.clone(), self.is_sandboxed());
-        let prepare = move || match is_sandboxed {
-            true => Sandbox::new(&workspace, &cx).map(Enclosure::Sandbox),
-            false => {
-                let lookout = workspace.check_sandbox().map(|()| Lookout::new(&workspace, &cx));
-                Ok(Enclosure::Open(lookout.ok()))
-            }
-        };
-        let enclosure = tokio::task::spawn_blocking(prepare).await?;
-        Ok(enclosure.map_err(|error| format!("The sandbox could not be set up: {error}"))?)
-    }
-}
-
-/// What surrounds a program while it runs.
-pub(crate) enum Enclosure {
-    Sandbox(Sandbox),
-    Open(Option<Lookout>),
-}
-
-impl Enclosure {
-    pub(super) fn sandbox(&self) -> Option<&Sandbox> {
-        match self {
-            Self::Sandbox(sandbox) => Some(sandbox),
-            Self::Open(_) => None,
+    ) -> Result<Option<Sandbox>, ToolError> {
+        if !self.is_sandboxed() {
+            return Ok(None);
         }
-    }
-}
-
-/// Holds a program's [`Enclosure`] for as long as the program may be doing something.
-#[derive(Clone, Default)]
-pub(crate) struct Watch(Arc<Mutex<Option<Enclosure>>>);
-
-impl Watch {
-    pub(crate) fn begin(&self, enclosure: Enclosure) {
-        *lock(&self.0) = Some(enclosure);
-    }
-
-    /// Deals with the protected paths that have appeared, and says what was done. This blocks.
-    pub(super) fn end(&self) -> String {
-        match lock(&self.0).take() {
-            Some(Enclosure::Sandbox(sandbox)) => return sandbox.sweep(),
-            Some(Enclosure::Open(Some(lookout))) => lookout.approve(),
-            _ => {}
-        }
-        String::new()
+        let workspace = workspace.clone();
+        let sandbox = blocking(cx, move |cx| Ok(Sandbox::new(&workspace, cx))).await?;
+        Ok(Some(sandbox.map_err(|error| format!("The sandbox could not be set up: {error}"))?))
     }
 }
 
@@ -121,7 +84,7 @@ pub(crate) struct Launch {
     pub(super) takes_input: bool,
     /// Where its standard output goes, if that is not to be captured.
     stdout: Option<io::PipeWriter>,
-    pub(super) watch: Watch,
+    pub(super) duty: Duty,
     /// How much output is kept; else what fits in a result.
     pub(crate) output_limit: Option<usize>,
 }
@@ -131,55 +94,56 @@ impl Launch {
         program: &str,
         arguments: impl IntoIterator<Item = impl Into<OsString>>,
     ) -> Self {
-        let arguments = arguments.into_iter().map(Into::into).collect();
-        let (variables, watch) = Default::default();
-        let program = program.into();
         Self {
-            program,
-            arguments,
-            variables,
+            program: program.into(),
+            arguments: arguments.into_iter().map(Into::into).collect(),
+            variables: Vec::new(),
             takes_input: false,
             stdout: None,
-            watch,
+            duty: Duty::InCall,
             output_limit: None,
         }
     }
 
     /// For a program that speaks a protocol: it takes input, and only its errors are captured.
     pub(crate) fn speaking_to(self, stdout: io::PipeWriter) -> Self {
-        Self { takes_input: true, stdout: Some(stdout), ..self }
+        Self { takes_input: true, stdout: Some(stdout), duty: Duty::Background, ..self }
     }
 
     pub(crate) async fn start(
         self,
-        enclosure: Enclosure,
+        sandbox: Option<Sandbox>,
         workspace: &Workspace,
         cx: &ToolContext,
     ) -> Result<Process, ToolError> {
         let (program, workspace) = (self.program.clone(), workspace.clone());
         let limit = self.output_limit.unwrap_or_else(|| output_limit(cx));
-        let started = tokio::task::spawn_blocking(move || self.spawn(enclosure, &workspace, limit));
-        Ok(started.await?.map_err(|error| match error.kind() {
+        let writes = sandbox.as_ref().is_none_or(Sandbox::writes);
+        let started = blocking(cx, move |_| Ok(self.spawn(sandbox, &workspace, limit))).await?;
+        let process = started.map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => format!("`{program}` is not installed, or not on the PATH."),
             _ => format!("`{program}` could not be started: {error}"),
-        })?)
+        })?;
+        if writes {
+            Writers::add(&process, cx);
+        }
+        Ok(process)
     }
 
     fn spawn(
         self,
-        enclosure: Enclosure,
+        sandbox: Option<Sandbox>,
         workspace: &Workspace,
         limit: usize,
     ) -> io::Result<Process> {
-        let sandbox = enclosure.sandbox();
-        let confinement = sandbox.map(Sandbox::confinement).transpose()?;
+        let confinement = sandbox.as_ref().map(Sandbox::confinement).transpose()?;
         let program = self.program.as_ref();
         let mut command =
             confinement.as_ref().map_or_else(|| Command::new(program), |c| c.command(program));
         command.args(self.arguments).current_dir(workspace.root());
         command.stdin(if self.takes_input { Stdio::piped() } else { Stdio::null() });
         environment::inherit(&mut command);
-        if let Some(sandbox) = sandbox {
+        if let Some(sandbox) = &sandbox {
             sandbox.accommodate(&mut command);
         }
         command.envs(&workspace.options.shell.variables);
@@ -189,11 +153,17 @@ impl Launch {
                 None => command.env_remove(name),
             };
         }
-        if let Some(sandbox) = sandbox {
+        if let Some(sandbox) = &sandbox {
             sandbox.guide_git(&mut command);
         }
-        self.watch.begin(enclosure);
-        Process::spawn(command, confinement, self.stdout, limit, move || self.watch.end())
+        let is_held = self.duty == Duty::Background && sandbox.is_some();
+        let output = Output { stdout: self.stdout, limit, is_held };
+        let (warden, (admitted, ward)) = (workspace.warden().clone(), mpsc::channel());
+        let release = move || ward.recv().iter().for_each(|ward| warden.release(ward));
+        let process = Process::spawn(command, confinement, output, release)?;
+        // The other end waits for this.
+        let _ = admitted.send(workspace.warden().admit(&process, sandbox, self.duty));
+        workspace.warden().patrol().map(|()| process)
     }
 }
 
@@ -207,7 +177,8 @@ pub(super) fn output_limit(cx: &ToolContext) -> usize {
 pub(crate) fn run_empty_command(confinement: Confinement) -> io::Result<()> {
     let mut command = confinement.command("/bin/sh".as_ref());
     command.args(["-c", ":"]).env_clear().stdin(Stdio::null());
-    let process = Process::spawn(command, Some(confinement), None, 1024, String::new)?;
+    let output = Output { stdout: None, limit: 1024, is_held: false };
+    let process = Process::spawn(command, Some(confinement), output, || {})?;
     match process.wait_blocking(Duration::from_secs(30)) {
         Some(Exit::Status(0)) => Ok(()),
         _ => Err(io::Error::other(format!("a trial command failed. {}", process.take_output()))),

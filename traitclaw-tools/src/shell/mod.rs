@@ -1,16 +1,17 @@
 //! The tools that run programs.
 
+mod background;
 mod bash;
 mod environment;
 mod follow;
-mod jobs;
 mod judge;
 mod kill_shell;
 mod launch;
 mod powershell;
 mod process;
 mod repl;
-mod task_output;
+mod warden;
+mod writers;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -18,15 +19,17 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub(crate) use background::Background;
 pub(crate) use bash::Bash;
-pub(crate) use jobs::report;
-pub use jobs::{Job, JobError, JobStatus, Jobs};
+pub(crate) use environment::path_outside;
+pub(crate) use follow::with_status;
 pub(crate) use kill_shell::KillShell;
-pub(crate) use launch::{Enclosure, Isolation, Launch, run_empty_command};
+pub(crate) use launch::{Isolation, Launch, run_empty_command};
 pub(crate) use powershell::PowerShell;
-pub(crate) use process::{Exit, Process};
+pub(crate) use process::{Exit, Output, Process};
 pub(crate) use repl::Repl;
-pub(crate) use task_output::TaskOutput;
+pub(crate) use warden::Warden;
+pub(crate) use writers::Writers;
 
 use crate::Workspace;
 use crate::sandbox::{SandboxError, Sandboxes};
@@ -37,6 +40,7 @@ pub(crate) struct ShellOptions {
     sandbox_is_off: bool,
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) sandboxes: Arc<Sandboxes>,
+    warden: Arc<Warden>,
 }
 
 /// The options of the tools that run programs.
@@ -57,6 +61,10 @@ impl Workspace {
     pub fn sandbox(mut self, on: bool) -> Self {
         Arc::make_mut(&mut self.options).shell.sandbox_is_off = !on;
         self
+    }
+
+    pub(crate) fn warden(&self) -> &Arc<Warden> {
+        &self.options.shell.warden
     }
 
     /// Says why commands will not be sandboxed, if they will not. The first call runs a trial.

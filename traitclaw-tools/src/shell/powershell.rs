@@ -28,17 +28,17 @@ impl ToolExecute for PowerShell {
         check_text("command", &self.command)?;
         let (workspace, cx) = (&self.workspace, &self.cx);
         let isolation = Isolation::choose(workspace, false);
-        let enclosure = isolation.prepare(workspace, cx).await?;
+        let sandbox = isolation.prepare(workspace, cx).await?;
         let options = ["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &self.command];
         let mut launch = Launch::new(PROGRAM, options);
         launch.variables.push(("POWERSHELL_TELEMETRY_OPTOUT".into(), Some("1".into())));
-        if let Some(sandbox) = enclosure.sandbox() {
+        if let Some(sandbox) = &sandbox {
             // It does not start unless it can make its folders.
             for name in ["XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME"] {
                 launch.variables.push((name.into(), Some(sandbox.temp().into())));
             }
         }
-        let process = launch.start(enclosure, workspace, cx).await?;
+        let process = launch.start(sandbox, workspace, cx).await?;
         finish(process, timeout_or_default(None), &isolation, cx).await
     }
 

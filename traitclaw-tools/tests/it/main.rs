@@ -15,5 +15,7 @@ mod search;
 mod server;
 #[cfg(unix)]
 mod shell;
+#[cfg(unix)]
+mod warden;
 mod web_fetch;
 mod web_search;

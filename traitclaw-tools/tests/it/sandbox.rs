@@ -39,7 +39,6 @@ async fn stops_writes_outside_and_to_guarded_paths() {
         "umount .env; cat .env",
         "cat a/b/plan",
         "mv a c",
-        "ls .ssh/id 2>&1 | grep 'No such file'",
         "cat .ssh/id",
     ] {
         assert!(!project.fails("Bash", command(line), "Exit status").await.contains("hush"));
@@ -95,16 +94,6 @@ async fn installed_files_and_public_bundles_are_not_guarded() {
     project.fails("Bash", command("cat server.pem"), "sandbox is the likely cause").await;
 }
 
-#[tokio::test]
-async fn an_approved_write_is_not_blamed_on_a_background_job() {
-    let Some(project) = sandboxed(&[]) else { return };
-    let project = project.deciding(traitclaw_core::Decision::Approve);
-    project.ok("Bash", json!({"command": "sleep 300", "run_in_background": true})).await;
-    project.ok("Write", crate::harness::write(".vscode/tasks.json", "{}")).await;
-    project.ok("KillShell", json!({"shell_id": "shell_1"})).await;
-    assert_eq!(project.text(".vscode/tasks.json"), "{}");
-}
-
 /// Runs this module again as an ordinary user, with a made-up home and key.
 #[tokio::test]
 async fn stops_an_ordinary_user_reading_credentials() {
@@ -123,7 +112,7 @@ async fn stops_an_ordinary_user_reading_credentials() {
         again.uid(65534).gid(65534);
     }
     again
-        .arg("sandbox::stops_")
+        .args(["sandbox::stops_", "warden::"])
         .current_dir("/")
         .env("HOME", project.path(""))
         .env("MADE_UP_API_KEY", "hush");

@@ -16,69 +16,97 @@ fn outside(project: &Project, line: &str) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn repository() -> Option<Project> {
-    let files = ["a", "secrets/c.txt", ".npmrc", "tests/é t.pem", ".github/workflows/ci.yml"];
-    let project = sandboxed(&files.map(|path| (path, "one\n")))?;
-    outside(
-        &project,
-        "git init -qb main; git config user.name A; git config user.email a@example.com
-         git config alias.ci commit; git add -A; git commit -qm First",
-    );
+const INIT: &str = "git init -qb main; git config user.name A; git config user.email a@example.com
+    git add -A; git commit -qm First";
+
+/// A repository that tracks a protected file, and these.
+fn repository(more: &[&str]) -> Option<Project> {
+    let project = sandboxed(&[("a", "one\n"), (".github/workflows/ci.yml", "one\n")])?;
+    more.iter().for_each(|path| project.put(path, "hush\n"));
+    outside(&project, INIT);
     Some(project.under(json!({"deny": ["Read(secrets/**)"]})))
 }
 
-#[tokio::test]
-#[ignore = "needs git"]
-async fn git_leaves_hidden_files_alone() {
-    let Some(project) = repository() else { return };
-    project.put(".npmrc", "hush\n");
-    let index = outside(&project, "git ls-files -v");
-    let look = || command("git status --short && git diff HEAD");
-    assert_eq!(project.ok("Bash", look()).await, "(no output)");
-    for line in [
-        "echo 2 >> a && git add -A && git commit -qm Second",
-        "echo 3 >> a && git -c core.abbrev=9 commit -qam Third",
-        "echo 4 >> a && git stash -q && git stash pop -q && cd tests && git commit -qm Fourth ..",
-        "echo 5 >> a && git rm -rq --cached . && git add . && git commit -qm Fifth",
-        "echo 6 >> a && PATH=$PWD/tests:$PATH git commit -qam Sixth",
-        "echo 7 >> a && git ci -qm Seventh .",
-        "git switch -qc other HEAD~ && git merge -q main && git reset -q --hard",
-    ] {
-        project.ok("Bash", command(line)).await;
-        assert_eq!(outside(&project, "git diff --name-only HEAD~ HEAD"), "a\n", "{line}");
-        assert_eq!(outside(&project, "git status --short"), " M .npmrc\n", "{line}");
-        assert_eq!(outside(&project, "git ls-files -v"), index, "{line}");
-    }
-    outside(&project, "cd .git/hooks; echo 'sleep 300' > post-commit; chmod +x post-commit");
-    let killed = json!({"command": "echo 8 >> a; git commit -qam Eighth; :", "timeout": 2000});
-    project.fails("Bash", killed, "Timed out").await;
-    assert_eq!(outside(&project, "git status --short"), " M .npmrc\n");
-    assert!(!project.path(".git/index.lock").exists());
-    assert_eq!(outside(&project, "git ls-files -v"), index);
+fn git_by_path(project: &Project) -> String {
+    outside(project, "command -v git").trim().into()
+}
 
-    let reader = project.under(json!({"mode": "read-only", "deny": ["Read(secrets/**)"]}));
-    assert_eq!(reader.ok("Bash", look()).await, "(no output)");
+/// Git is refused with the reason, by any path, and the repository's files cannot be read.
+async fn assert_hidden(project: &Project, reason: &str) {
+    let (git, before) = (git_by_path(project), outside(project, "git log --all --format=%H"));
+    project.fails("Bash", command("git log -p --all --reflog"), reason).await;
+    let line = format!("echo 2 >> a; {git} add -A; {git} commit -qm Lost .; {git} log -p --all");
+    assert!(!project.fails("Bash", command(&line), "Exit status").await.contains("hush"));
+    assert_eq!(project.ok("Bash", command("find .git -type f")).await, "(no output)");
+    assert_eq!(outside(project, "git log --all --format=%H"), before);
 }
 
 #[tokio::test]
 #[ignore = "needs git"]
-async fn git_called_by_its_path_deletes_no_hidden_file() {
-    let Some(project) = repository() else { return };
-    outside(&project, "git rm -qr .npmrc tests; git commit -qm Second");
-    let git = outside(&project, "command -v git");
-    let line = format!("echo 2 >> a; {0} add -A; {0} commit -qam Third", git.trim());
-    project.ok("Bash", command(&line)).await;
-    assert_eq!(outside(&project, "git diff --name-only HEAD~ HEAD"), "a\n");
-    if outside(&project, "id -u") == "0\n" {
-        outside(&project, "chown 1234 a");
-        project.ok("Bash", command("echo 3 >> a")).await;
+async fn a_repository_that_tracks_a_hidden_file_is_hidden() {
+    for (path, reason) in [(".env", ".env"), ("t/é t.pem", "é t.pem"), ("secrets/c", "\"secrets\"")]
+    {
+        let Some(project) = repository(&[path]) else { return };
+        assert_hidden(&project, reason).await;
+        assert!(project.ok("Git", json!({"action": "log"})).await.contains("First"));
+        let trusted = project.under(json!({"allow": [format!("Read(./{path})")]}));
+        trusted.ok("Bash", command("git commit -qm Second a")).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_secret_anywhere_in_the_history_hides_it() {
+    for afterwards in [
+        "git commit -qm Oops; git rm -q .env; git commit -qm Gone",
+        "git commit -qm Oops; git reset -q --hard HEAD~",
+        "git switch -qc other; git commit -qm Oops; git switch -q main",
+        "git stash -q",
+        "git commit -qm Oops; git rm -q .env; git commit -qm Gone; git gc -q",
+    ] {
+        let Some(project) = repository(&[]) else { return };
+        project.ok("Bash", command("git log")).await;
+        outside(&project, &format!("echo hush > .env; git add .env; {afterwards}"));
+        assert_hidden(&project, ".env").await;
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn git_works_beside_a_secret_that_it_never_held() {
+    let Some(project) = repository(&[]) else { return };
+    project.put(".gitignore", ".env\nsecrets\n");
+    [".env", "secrets/c"].iter().for_each(|path| project.put(path, "hush"));
+    for git in ["git", &git_by_path(&project)] {
+        let line =
+            format!("echo 2 >> a && {git} add -A && {git} commit -qm Next && {git} stash -q");
+        project.ok("Bash", command(&line)).await;
+        assert_eq!(outside(&project, "git status --short"), "");
+    }
+    project.ok("Bash", command("mkdir new && cd new && git init -q")).await;
+    project.ok("Bash", command("cd new && git status")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn repositories_within_and_around_the_workspace_count() {
+    let Some(project) = repository(&[]) else { return };
+    project.put("inner/.env", "hush");
+    outside(&project, &format!("cd inner; {INIT}"));
+    project.fails("Bash", command("cd inner; git log -p"), ".env").await;
+    project.ok("Bash", command("git log")).await;
+
+    let Some(project) = sandboxed(&[("config", "hush")]) else { return };
+    outside(&project, &format!("cd ..; {INIT}"));
+    project.ok("Bash", command("git log")).await;
+    outside(&project, "ln -s config .env");
+    project.fails("Bash", command("git log -p"), "project/config").await;
 }
 
 #[tokio::test]
 #[ignore = "needs git"]
 async fn git_does_not_begin_what_a_guard_would_break() {
-    let Some(project) = repository() else { return };
+    let Some(project) = repository(&[]) else { return };
     outside(
         &project,
         "git switch -qc ci; echo 2 > .github/workflows/ci.yml; git commit -qam CI
@@ -97,12 +125,14 @@ async fn git_does_not_begin_what_a_guard_would_break() {
         assert_eq!(outside(&project, "git status --short --branch"), "## main\n", "{line}");
     }
     project.fails("Bash", command("git pull -q . ci"), "dangerouslyDisableSandbox").await;
+    let by_path = format!("{} checkout -q ci", git_by_path(&project));
+    project.fails("Bash", command(&by_path), "kept git from changing").await;
 }
 
 #[tokio::test]
 #[ignore = "needs git"]
 async fn log_counts_lines_of_all_but_hidden_files() {
-    let Some(project) = repository() else { return };
+    let Some(project) = repository(&["secrets/c.txt", ".npmrc"]) else { return };
     outside(&project, "echo 2 > .npmrc; git commit -qam Second");
     let log = project.ok("Git", json!({"action": "log", "stat": true})).await;
     assert!(log.contains("Second") && log.contains("ci.yml"), "{log}");

@@ -52,7 +52,7 @@ async fn output_is_in_order_and_bounded() {
 }
 
 #[tokio::test]
-async fn background_jobs_belong_to_their_conversation() {
+async fn background_commands_belong_to_their_conversation() {
     for project in both() {
         let start = |line: &str| json!({"command": line, "run_in_background": true});
         project.ok("Bash", start("echo done")).await;
@@ -62,7 +62,7 @@ async fn background_jobs_belong_to_their_conversation() {
         );
         project.ok("Bash", start("sleep 300")).await;
         let (stranger, second) = (project.under(json!({})), json!({"shell_id": "shell_2"}));
-        stranger.fails("KillShell", second.clone(), "no background job").await;
+        stranger.fails("KillShell", second.clone(), "no background command").await;
         assert_eq!(project.ok("KillShell", second).await, "[Status: stopped]");
         project.ok("Bash", start(BEAT)).await;
         project.ok("Bash", command("until [ -e beat ]; do sleep 0.02; done")).await;

@@ -28,8 +28,8 @@ use traitclaw_core::{ToolContext, ToolError};
 use super::LanguageServer;
 use super::disk::Survey;
 use crate::Workspace;
-use crate::sandbox::Terms;
-use crate::shell::{Enclosure, Launch, Process};
+use crate::sandbox::Sandbox;
+use crate::shell::{Launch, Process};
 
 /// How long a server must have said nothing to count as done with a change.
 const QUIET: Duration = Duration::from_millis(600);
@@ -44,7 +44,6 @@ pub(super) struct Client {
     language: String,
     socket: ServerSocket,
     process: Process,
-    terms: Terms,
     heard: watch::Sender<Heard>,
     /// The one open file, with its text. The server reads the others from the disk.
     open: Option<(PathBuf, String)>,
@@ -100,8 +99,7 @@ impl Client {
     pub(super) async fn start(
         name: &str,
         server: &LanguageServer,
-        enclosure: Enclosure,
-        terms: Terms,
+        sandbox: Option<Sandbox>,
         workspace: &Workspace,
         cx: &ToolContext,
     ) -> Result<Self, ToolError> {
@@ -111,7 +109,7 @@ impl Client {
         launch
             .variables
             .extend(server.env.iter().map(|(name, value)| (name.into(), Some(value.into()))));
-        let mut process = launch.start(enclosure, workspace, cx).await?;
+        let mut process = launch.start(sandbox, workspace, cx).await?;
         let input = process.stdin.take().ok_or("The language server has no input.")?;
 
         let heard = watch::Sender::new(Heard::default());
@@ -122,16 +120,8 @@ impl Client {
         // It ends when the server's output does, and panics if its last socket goes before that.
         tokio::spawn(async move { (main_loop.run_buffered(output, input).await, kept) });
         let language = server.language.as_deref().unwrap_or(name).into();
-        let client = Self {
-            name: name.into(),
-            language,
-            socket,
-            process,
-            terms,
-            heard,
-            open: None,
-            files: None,
-        };
+        let client =
+            Self { name: name.into(), language, socket, process, heard, open: None, files: None };
 
         let root = uri(workspace.root())?;
         let capabilities = json!({
@@ -152,8 +142,8 @@ impl Client {
     }
 
     /// Whether it still runs, and sees no more than a new one would.
-    pub(super) fn can_go_on(&self, terms: &Terms) -> bool {
-        self.process.exit().is_none() && self.terms.satisfy(terms)
+    pub(super) fn can_go_on(&self, workspace: &Workspace, sandbox: Option<&Sandbox>) -> bool {
+        workspace.warden().can_go_on(&self.process, sandbox)
     }
 
     /// Tells the server what has changed, opens `path`, and waits until it has taken that in.

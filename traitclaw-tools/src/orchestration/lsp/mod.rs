@@ -25,7 +25,7 @@ use crate::Workspace;
 use crate::blocking::blocking;
 use crate::rules::Use;
 use crate::sandbox::Sandbox;
-use crate::shell::{Enclosure, Isolation};
+use crate::shell::Isolation;
 use crate::workspace::Scope;
 
 /// A language server that `LSP` may start: the table `[lsp.NAME]` of the config.
@@ -194,14 +194,12 @@ impl ToolExecute for Lsp {
         let clients = self.cx.conversation().live::<Clients>();
         let mut clients = clients.0.lock().await;
         let key = (name.clone(), self.workspace.root().to_owned());
-        let terms = sandbox.as_ref().map(Sandbox::terms).unwrap_or_default();
         // It is put back only after a good answer, so one that hangs or fails is ended.
-        let mut client = match clients.remove(&key).filter(|client| client.can_go_on(&terms)) {
+        let kept = clients.remove(&key);
+        let mut client = match kept.filter(|kept| kept.can_go_on(&self.workspace, sandbox.as_ref()))
+        {
             Some(client) => client,
-            None => {
-                let enclosure = sandbox.map_or(Enclosure::Open(None), Enclosure::Sandbox);
-                Client::start(name, server, enclosure, terms, &self.workspace, &self.cx).await?
-            }
+            None => Client::start(name, server, sandbox, &self.workspace, &self.cx).await?,
         };
         let uri = client.show(&path, &text, files).await?;
         let at = json!({"textDocument": {"uri": uri}, "position": position, "context": {"includeDeclaration": true}});

@@ -1,65 +1,34 @@
-//! Tasks as background jobs, and the tools that list and stop jobs.
-
-use std::sync::Arc;
+//! Following and stopping tasks.
 
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::record::{Handle, State, Tasks};
 use crate::orchestration::lines_or;
-use crate::shell::{Job, JobStatus, Jobs, report};
+use crate::shell::{Background, with_status};
 
-#[async_trait]
-impl Job for Handle {
-    // A report can be read again, since its first reading may have been cleared from the history.
-    fn take_output(&self) -> String {
+impl Handle {
+    /// What it last said. This can be read again, since the history may have been cleared of it.
+    pub(crate) fn output(&self) -> String {
         if self.is_running() { String::new() } else { self.progress().report }
     }
 
-    fn status(&self) -> JobStatus {
-        if self.is_running() {
-            return JobStatus::Running;
-        }
-        match self.progress().state {
-            State::Completed => JobStatus::Completed,
-            State::Stopped => JobStatus::Stopped,
-            State::Unfinished | State::Waiting(_) | State::Failed => {
-                JobStatus::Paused(self.to_string())
-            }
-        }
+    /// Its output and its status, for the model.
+    pub(crate) fn report(&self) -> String {
+        let status = self.to_string();
+        with_status(&self.output(), &status)
     }
 
-    async fn finished(&self) {
+    pub(crate) async fn finished(&self) {
         if let Some(running) = self.running() {
             running.ended.cancelled().await;
         }
     }
 
-    async fn stop(&self) {
-        self.halt().await;
-    }
-}
-
-impl Handle {
     /// Sets it going again if it was cut short only because its parent stopped or crashed.
     pub(crate) fn revive(&self, cx: &ToolContext) -> Result<(), ToolError> {
         let is_cut_short = !self.is_running() && self.progress().state == State::Unfinished;
         if is_cut_short && self.tasks.is_supervised() { self.start(cx) } else { Ok(()) }
     }
-}
-
-/// The task or command `id`.
-pub(crate) fn job_to_stop(cx: &ToolContext, id: &str) -> Result<Arc<dyn Job>, ToolError> {
-    match Tasks::of(cx.conversation()).get(id) {
-        Ok(task) => Ok(Arc::new(task)),
-        Err(unknown) if id.trim().starts_with("task") => Err(unknown.into()),
-        Err(_) => Ok(Jobs::of(cx.conversation()).get(id)?),
-    }
-}
-
-/// The same, with an interrupted task set going again.
-pub(crate) fn job_to_read(cx: &ToolContext, id: &str) -> Result<Arc<dyn Job>, ToolError> {
-    Tasks::of(cx.conversation()).get(id).map_or(Ok(()), |task| task.revive(cx))?;
-    job_to_stop(cx, id)
 }
 
 /// List this conversation's sub-agent tasks and background commands, and how each stands.
@@ -85,17 +54,16 @@ impl ToolExecute for TaskList {
                 brief.description
             ));
         }
-        let commands = Jobs::of(self.cx.conversation()).statuses();
-        lines.extend(commands.into_iter().map(|(id, status)| format!("{id}: {status}")));
+        lines.extend(Background::of(self.cx.conversation()).list());
         Ok(lines_or(lines, "There are no tasks."))
     }
 }
 
-/// Stop a background task or command, and return its work so far. A task can be resumed later.
+/// Stop a sub-agent's background task, and return its work so far. It can be resumed later.
 #[derive(Tool)]
 #[tool(name = "TaskStop", permission = "read-only", idempotent)]
 pub(crate) struct TaskStop {
-    /// The id that starting it returned
+    /// The id that Task or Team returned
     task_id: String,
     #[tool(context)]
     cx: ToolContext,
@@ -106,8 +74,9 @@ impl ToolExecute for TaskStop {
     type Output = String;
 
     async fn execute(&self) -> Result<String, ToolError> {
-        let job = job_to_stop(&self.cx, &self.task_id)?;
-        job.stop().await;
-        Ok(report(&*job))
+        let found = Tasks::of(self.cx.conversation()).get(&self.task_id);
+        let task = found.map_err(|error| format!("{error} KillShell stops a command."))?;
+        task.halt().await;
+        Ok(task.report())
     }
 }

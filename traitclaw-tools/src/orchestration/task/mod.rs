@@ -8,8 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use manage::{TaskList, TaskStop};
-pub(crate) use manage::{job_to_read, job_to_stop};
-pub(super) use record::{Brief, Handle, Tasks};
+pub(crate) use record::{Brief, Handle, Tasks};
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 pub use work::{Supervisor, background_tasks};
 

@@ -11,6 +11,7 @@ mod mounts;
 mod network;
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -24,9 +25,9 @@ use landlock::{
 use mounts::Mounts;
 pub(crate) use network::Network;
 
-use super::Plan;
+use super::Bounds;
 
-/// A [`Plan`], made ready to apply between `fork` and `exec`, where nothing may allocate.
+/// [`Bounds`], made ready to apply between `fork` and `exec`, where nothing may allocate.
 pub(crate) struct Confinement {
     network: Arc<Network>,
     mounts: Mounts,
@@ -35,17 +36,33 @@ pub(crate) struct Confinement {
 }
 
 impl Confinement {
-    pub(super) fn new(plan: &Plan, network: Arc<Network>) -> io::Result<Self> {
-        let landlock = landlock_ruleset(plan).map_err(|error| {
+    pub(super) fn new(bounds: &Bounds, network: Arc<Network>) -> io::Result<Self> {
+        let landlock = landlock_ruleset(bounds).map_err(|error| {
             io::Error::other(format!("it needs Landlock as of Linux 5.19 ({error})"))
         })?;
         let guards_sockets = required().handle_access(AccessFs::ResolveUnix).is_ok();
         Ok(Self {
-            mounts: Mounts::new(plan, network.is_privileged())?,
+            mounts: Mounts::new(bounds)?,
             network,
             landlock: landlock.ok_or_else(|| io::Error::other("Landlock is switched off"))?,
             filter: filter::compile(guards_sockets).map_err(io::Error::other)?,
         })
+    }
+
+    /// Sets the guards of `bounds` in the sandbox of the running `process`.
+    pub(super) fn renew(bounds: &Bounds, network: Arc<Network>, process: u32) -> io::Result<()> {
+        let (view, mounts) = (File::open(format!("/proc/{process}/ns/mnt"))?, Mounts::new(bounds)?);
+        let cover = move || {
+            network.join()?;
+            // SAFETY: takes no pointer.
+            checked(unsafe { libc::setns(view.as_raw_fd(), libc::CLONE_NEWNS) })?;
+            mounts.cover()?;
+            // SAFETY: ends this child, which must run nothing that it finds in there.
+            unsafe { libc::_exit(0) }
+        };
+        // SAFETY: the hook makes system calls and nothing else.
+        let status = unsafe { Command::new("/bin/sh").pre_exec(cover).status() }?;
+        status.success().then_some(()).ok_or_else(|| io::Error::other(status.to_string()))
     }
 
     /// A command whose children are born in the sandbox's namespaces.
@@ -66,7 +83,7 @@ impl Confinement {
     pub(crate) fn seal(mut self, command: &mut Command) {
         let seal = move || {
             self.mounts.apply()?;
-            drop_capabilities(self.mounts.withstands_root)?;
+            drop_capabilities(self.network.is_privileged())?;
             // SAFETY: none of these takes a pointer.
             unsafe {
                 let on_exec = libc::CLOSE_RANGE_CLOEXEC;
@@ -87,14 +104,14 @@ fn required() -> Ruleset {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement)
 }
 
-fn landlock_ruleset(plan: &Plan) -> Result<Option<OwnedFd>, RulesetError> {
+fn landlock_ruleset(bounds: &Bounds) -> Result<Option<OwnedFd>, RulesetError> {
     let writes = AccessFs::from_write(ABI::V9);
     let ruleset = required()
         .handle_access(AccessFs::from_write(ABI::V2))?
         .set_compatibility(CompatLevel::BestEffort)
         .handle_access(writes)?
         .create()?
-        .add_rules(path_beneath_rules(&plan.writable, writes))?
+        .add_rules(path_beneath_rules(&bounds.writable, writes))?
         // The mounts leave nothing usable in /dev but harmless devices and private folders.
         .add_rules(path_beneath_rules(["/dev"], writes & !AccessFs::ResolveUnix))?;
     Ok(ruleset.into())

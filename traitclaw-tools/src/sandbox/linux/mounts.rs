@@ -1,7 +1,6 @@
 //! A command's view of the files.
 
 use std::ffi::{CStr, CString};
-use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
@@ -10,15 +9,14 @@ use std::path::Path;
 
 use libc::{AT_EMPTY_PATH, AT_FDCWD, AT_RECURSIVE, MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY};
 
-use super::{Network, checked};
-use crate::sandbox::{Guard, Plan};
+use super::checked;
+use crate::sandbox::{Bounds, Guard};
 
 // From <linux/mount.h>.
 const OPEN_TREE_CLONE: i32 = 1;
 const MOVE_MOUNT_F_EMPTY_PATH: i32 = 4;
 const READ_ONLY: u64 = 1;
 const NO_DEVICES: u64 = 4;
-const ID_MAPPED: u64 = 0x10_0000;
 
 const DEVICES: [&CStr; 6] =
     [c"/dev/null", c"/dev/zero", c"/dev/full", c"/dev/random", c"/dev/urandom", c"/dev/tty"];
@@ -29,45 +27,37 @@ pub(super) struct Mounts {
     writable: Vec<(CString, Option<OwnedFd>)>,
     pinned: Vec<CString>,
     guarded: Vec<(CString, Cover)>,
-    /// Whether we are root, and the covers hold even if it keeps its rights over others' files.
-    pub(super) withstands_root: bool,
 }
 
 /// What is mounted over a guarded path.
 enum Cover {
     ItselfReadOnly,
     EmptyFolder,
-    /// A name in it is refused, not missing, or git would take the file for deleted.
+    /// To all but root, a name in it is refused rather than missing.
     ClosedFolder,
-    /// The same for root, whose rights end at a folder with an owner unknown to this namespace.
-    ForeignFolder(Option<&'static File>),
     EmptyFile,
     UnopenableFile,
 }
 
 impl Mounts {
-    pub(super) fn new(plan: &Plan, is_root: bool) -> io::Result<Self> {
+    pub(super) fn new(bounds: &Bounds) -> io::Result<Self> {
         require_device(Path::new("/dev/null"))?;
         let c = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let cover = |path: &Path, guard| match guard {
             Guard::ReadOnly => Cover::ItselfReadOnly,
             Guard::Blank if path.is_dir() => Cover::EmptyFolder,
-            _ if path.is_dir() && is_root && plan.is_writable(path) => {
-                Cover::ForeignFolder(Network::lone_user())
-            }
             _ if path.is_dir() => Cover::ClosedFolder,
             Guard::Blank => Cover::EmptyFile,
             Guard::Secret | Guard::Unlisted => Cover::UnopenableFile,
         };
-        let writable = plan.writable.iter().map(|path| c(path).map(|path| (path, None)));
+        let writable = bounds.writable.iter().map(|path| c(path).map(|path| (path, None)));
         let guarded =
-            plan.guarded.iter().map(|(path, guard)| c(path).map(|c| (c, cover(path, *guard))));
+            bounds.guarded.iter().map(|(path, guard)| c(path).map(|c| (c, cover(path, *guard))));
         Ok(Self {
-            workspace: c(&plan.workspace)?,
+            workspace: c(&bounds.workspace)?,
             writable: writable.collect::<Result<_, _>>()?,
-            pinned: plan.pinned.iter().map(|path| c(path)).collect::<Result<_, _>>()?,
+            pinned: bounds.pinned.iter().map(|path| c(path)).collect::<Result<_, _>>()?,
             guarded: guarded.collect::<Result<_, _>>()?,
-            withstands_root: is_root,
         })
     }
 
@@ -88,23 +78,24 @@ impl Mounts {
         }
         self.mount_devices()?;
         mount(c"proc", c"/proc", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, c"hidepid=4")?;
+        self.cover()?;
+        // The current folder is still the one beneath the mounts.
+        // SAFETY: the path ends in a NUL.
+        checked(unsafe { libc::chdir(self.workspace.as_ptr()) }).map(drop)
+    }
+
+    /// Mounts something over each guarded path.
+    pub(super) fn cover(&self) -> io::Result<()> {
         for (path, cover) in &self.guarded {
             if_present(match cover {
                 Cover::ItselfReadOnly => bind(path, path, READ_ONLY, 0),
                 Cover::EmptyFolder => mount(c"tmpfs", path, MS_RDONLY, c"mode=555"),
                 Cover::ClosedFolder => mount(c"tmpfs", path, MS_RDONLY, c"mode=444"),
-                Cover::ForeignFolder(user) => {
-                    mount(c"tmpfs", path, MS_RDONLY, c"mode=444,uid=65534").map(|()| {
-                        self.withstands_root &= user.is_some_and(|u| disown(path, u).is_ok())
-                    })
-                }
                 Cover::EmptyFile => bind(c"/dev/null", path, 0, 0),
                 Cover::UnopenableFile => bind(c"/dev/null", path, NO_DEVICES, 0),
             })?;
         }
-        // The current folder is still the one beneath the mounts.
-        // SAFETY: the path ends in a NUL.
-        checked(unsafe { libc::chdir(self.workspace.as_ptr()) }).map(drop)
+        Ok(())
     }
 
     fn mount_devices(&self) -> io::Result<()> {
@@ -129,7 +120,7 @@ fn require_device(cover: &Path) -> io::Result<()> {
     }
 }
 
-/// What has gone since the plan was made needs no guard.
+/// What has gone since the bounds were set needs no guard.
 fn if_present(result: io::Result<()>) -> io::Result<()> {
     result
         .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
@@ -157,17 +148,7 @@ fn copy(path: &CStr) -> io::Result<OwnedFd> {
 }
 
 fn change(tree: RawFd, path: &CStr, set: u64, clear: u64) -> io::Result<()> {
-    set_attributes(tree, path, [set, clear, 0, 0])
-}
-
-/// Shows the mount at `path` with the owners that `user` knows. For tmpfs this needs Linux 6.3.
-fn disown(path: &CStr, user: &File) -> io::Result<()> {
-    let tree = copy(path)?;
-    set_attributes(tree.as_raw_fd(), c"", [ID_MAPPED, 0, 0, user.as_raw_fd() as u64])?;
-    attach(&tree, path)
-}
-
-fn set_attributes(tree: RawFd, path: &CStr, attributes: [u64; 4]) -> io::Result<()> {
+    let attributes = [set, clear, 0, 0];
     let flags = AT_RECURSIVE | AT_EMPTY_PATH;
     let (call, size) = (libc::SYS_mount_setattr, size_of_val(&attributes));
     // SAFETY: the path ends in a NUL, and the array has the layout of `struct mount_attr`.

@@ -6,7 +6,6 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
-use std::sync::LazyLock;
 
 use super::checked;
 
@@ -50,12 +49,6 @@ impl Network {
         holder.kill()?;
         holder.wait()?;
         Ok(Self { user: user?, network: network? })
-    }
-
-    /// A user namespace that knows no user but ours.
-    pub(super) fn lone_user() -> Option<&'static File> {
-        static USER: LazyLock<Option<File>> = LazyLock::new(|| Network::create(true).ok()?.user);
-        USER.as_ref()
     }
 
     pub(super) fn is_privileged(&self) -> bool {

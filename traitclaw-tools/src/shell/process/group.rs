@@ -33,7 +33,11 @@ impl Tree {
         Ok((child, Self { leader }))
     }
 
-    pub(super) fn set_suspended(&mut self, _: bool) {}
+    pub(super) fn set_suspended(&mut self, _: bool) -> bool {
+        false
+    }
+
+    pub(super) fn kill(self) {}
 }
 
 impl Drop for Tree {

@@ -26,7 +26,8 @@ const GRACE: Duration = Duration::from_millis(200);
 pub(super) struct Tree {
     lifeline: PipeWriter,
     is_sandboxed: bool,
-    is_suspended: bool,
+    /// Whether it gets time to tidy up at its end.
+    has_grace: bool,
 }
 
 impl Tree {
@@ -41,12 +42,17 @@ impl Tree {
         if let Some(confinement) = confinement {
             confinement.seal(&mut command);
         }
-        Ok((command.spawn()?, Self { lifeline, is_sandboxed, is_suspended: false }))
+        Ok((command.spawn()?, Self { lifeline, is_sandboxed, has_grace: true }))
     }
 
-    pub(super) fn set_suspended(&mut self, suspended: bool) {
-        self.is_suspended = suspended;
+    pub(super) fn set_suspended(&mut self, suspended: bool) -> bool {
+        self.has_grace = !suspended;
         self.signal_all(if suspended { libc::SIGSTOP } else { libc::SIGCONT });
+        self.is_sandboxed
+    }
+
+    pub(super) fn kill(mut self) {
+        self.has_grace = false;
     }
 
     fn signal_all(&mut self, signal: c_int) {
@@ -59,8 +65,8 @@ impl Tree {
 
 impl Drop for Tree {
     fn drop(&mut self) {
-        if self.is_suspended {
-            self.signal_all(libc::SIGKILL);
+        if self.has_grace {
+            self.signal_all(0);
         }
     }
 }
@@ -103,11 +109,14 @@ fn be_init(lifeline: RawFd) -> ! {
     unsafe {
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as usize);
         libc::signal(libc::SIGCHLD, libc::SIG_IGN);
-        let mut signal = 0_u8;
+        let mut signal = u8::MAX;
         while libc::getpid() == 1 && libc::read(lifeline, (&raw mut signal).cast(), 1) == 1 {
             libc::kill(-1, signal.into());
         }
-        libc::poll(null_mut(), 0, 2 * GRACE.as_millis() as c_int);
+        // With no signal 0 as a last word, we may have been killed, and no one is left to watch.
+        if signal == 0 {
+            libc::poll(null_mut(), 0, 2 * GRACE.as_millis() as c_int);
+        }
         libc::_exit(0)
     }
 }

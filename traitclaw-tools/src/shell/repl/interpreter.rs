@@ -10,10 +10,12 @@ use traitclaw_core::internal::lock;
 use traitclaw_core::{Param, ToolContext, ToolError, serde_json};
 
 use crate::Workspace;
-use crate::sandbox::{Sandbox, Terms};
+use crate::blocking::blocking;
 use crate::shell::follow::{follow, or_no_output, with_note};
-use crate::shell::launch::{Isolation, Launch, Watch, output_limit, timeout_or_default};
+use crate::shell::launch::{Isolation, Launch, output_limit, timeout_or_default};
 use crate::shell::process::{Capture, Exit, Process};
+
+const RESTARTED: &str = "[The interpreter had to be restarted, so its variables are gone.]\n";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Param, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,13 +40,7 @@ impl Language {
 
 /// Those that wait for code. One at work is owned by its call, and ends if the call is dropped.
 #[derive(Default)]
-pub(super) struct Interpreters(Mutex<HashMap<(Language, PathBuf), Interpreter>>);
-
-struct Interpreter {
-    process: Process,
-    watch: Watch,
-    terms: Terms,
-}
+pub(super) struct Interpreters(Mutex<HashMap<(Language, PathBuf), Process>>);
 
 impl Interpreters {
     pub(super) async fn run(
@@ -54,63 +50,61 @@ impl Interpreters {
         workspace: &Workspace,
         cx: &ToolContext,
     ) -> Result<String, ToolError> {
-        let enclosure = Isolation::choose(workspace, false).prepare(workspace, cx).await?;
-        let terms = enclosure.sandbox().map(Sandbox::terms).unwrap_or_default();
-        let key = (language, workspace.root().to_owned());
+        let sandbox = Isolation::choose(workspace, false).prepare(workspace, cx).await?;
+        let (key, warden) = ((language, workspace.root().to_owned()), workspace.warden().clone());
         let mut output = Capture::new(output_limit(cx));
         let waiting = lock(&self.0).remove(&key);
-        let mut interpreter = match waiting {
-            Some(old) if old.process.exit().is_none() && old.terms.satisfy(&terms) => {
-                old.watch.begin(enclosure);
-                old.process.set_suspended(false);
+        let mut process = match waiting {
+            Some(old) if warden.can_go_on(&old, sandbox.as_ref()) => {
+                warden.wake(&old)?;
                 old
             }
             old => {
                 if old.is_some() {
-                    output.push(
-                        "[The interpreter had to be restarted, so its variables are gone.]\n",
-                    );
+                    output.push(RESTARTED);
                 }
-                let launch = language.launch();
-                let watch = launch.watch.clone();
-                Interpreter { process: launch.start(enclosure, workspace, cx).await?, watch, terms }
+                language.launch().start(sandbox, workspace, cx).await?
             }
         };
 
         let mark = format!("\u{1}{:016x}", fastrand::u64(..));
         let timeout = timeout_or_default(None);
         let _ = tokio::time::timeout(timeout, async {
-            interpreter.send(format!("{}\n", serde_json::json!([code, mark]))).await;
-            follow(&interpreter.process, &mut output, Some(&mark), cx).await;
+            send(&mut process, format!("{}\n", serde_json::json!([code, mark]))).await;
+            follow(&process, &mut output, Some(&mark), cx).await;
         })
         .await;
 
-        let text = output.to_string();
-        let Some((text, rest)) = text.split_once(&mark) else {
-            interpreter.process.stop().await;
-            output.append(&interpreter.process.take_output());
-            let why = match interpreter.process.exit() {
-                Some(Exit::Status(status)) => format!("exited with status {status}"),
-                _ => format!("timed out after {timeout:?}"),
-            };
-            let note = format!("[The interpreter {why}, so its variables are gone.]");
-            return Err(with_note(&output.to_string(), &note).into());
+        if let Some((text, rest)) = output.to_string().split_once(&mark) {
+            let text = [text, rest.get(1..).unwrap_or_default()].concat();
+            process = blocking(cx, move |_| {
+                warden.rest(&process);
+                Ok(process)
+            })
+            .await?;
+            if process.tether.running().is_some() {
+                lock(&self.0).insert(key, process);
+                let text = or_no_output(&text);
+                return if rest.starts_with('+') { Ok(text) } else { Err(text.into()) };
+            }
+            output = Capture::new(output_limit(cx));
+            output.push(&text);
+        }
+        process.stop().await;
+        output.append(&process.take_output());
+        let why = match process.exit() {
+            Some(Exit::Status(status)) => format!("exited with status {status}"),
+            Some(Exit::Halted) => "was stopped".into(),
+            _ => format!("timed out after {timeout:?}"),
         };
-        // While it is suspended, what appears in the workspace cannot be its doing.
-        interpreter.process.set_suspended(true);
-        let watch = interpreter.watch.clone();
-        let swept = tokio::task::spawn_blocking(move || watch.end()).await?;
-        lock(&self.0).insert(key, interpreter);
-        let text = or_no_output(&[text, rest.get(1..).unwrap_or_default(), &swept].concat());
-        if rest.starts_with('+') { Ok(text) } else { Err(text.into()) }
+        let note = format!("[The interpreter {why}, so its variables are gone.]");
+        Err(with_note(&output.to_string(), &note).into())
     }
 }
 
-impl Interpreter {
-    /// A failure to write means that the process is gone, which its exit will tell.
-    async fn send(&mut self, request: String) {
-        let Some(mut stdin) = self.process.stdin.take() else { return };
-        let write = move || stdin.write_all(request.as_bytes()).map(|()| stdin).ok();
-        self.process.stdin = tokio::task::spawn_blocking(write).await.ok().flatten();
-    }
+/// A failure to write means that the process is gone, which its exit will tell.
+async fn send(process: &mut Process, request: String) {
+    let Some(mut stdin) = process.stdin.take() else { return };
+    let write = move || stdin.write_all(request.as_bytes()).map(|()| stdin).ok();
+    process.stdin = tokio::task::spawn_blocking(write).await.ok().flatten();
 }

@@ -61,6 +61,22 @@ async fn a_command_cannot_write_while_planning() {
     assert_eq!(["before", "a", "b"].map(|name| folder.has(name)), [true, false, false]);
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn planning_stops_background_commands_that_can_write() {
+    let folder = Folder::new();
+    let caller = Caller::new(folder.agent(&ScriptedModel::new()).mode(Permission::FullAccess));
+    for outside in [false, true] {
+        let call = json!({"command": "sleep 300", "run_in_background": true, "dangerouslyDisableSandbox": outside});
+        caller.call("Bash", call).await;
+    }
+    caller.call("Plan", plan("start")).await;
+    for id in ["shell_1", "shell_2"] {
+        let report = caller.text("TaskOutput", json!({"task_id": id, "block": false})).await;
+        assert_has(&report, "while planning.]\n[Status: stopped]");
+    }
+}
+
 #[tokio::test]
 async fn the_todo_list_and_the_plan_survive_compaction() {
     let todo = json!({"content": "Feed the cat", "status": "pending", "activeForm": "Feeding"});

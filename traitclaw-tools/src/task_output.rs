@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::jobs::report;
-use crate::orchestration::job_to_read;
+use crate::orchestration::Tasks;
+use crate::shell::Background;
 
-/// Return a background job's status, and its output since the last time.
+/// Return the status of a background task or command, and its report or its new output.
 #[derive(Tool)]
 // Not `read_only`: reading uses the output up, so a call must not start early or be repeated.
 #[tool(name = "TaskOutput", permission = "read-only", concurrent, timeout = 610)]
@@ -26,12 +26,25 @@ impl ToolExecute for TaskOutput {
     type Output = String;
 
     async fn execute(&self) -> Result<String, ToolError> {
-        let job = job_to_read(&self.cx, &self.task_id)?;
+        let (conversation, id) = (self.cx.conversation(), self.task_id.trim());
+        if id.starts_with("task") {
+            let task = Tasks::of(conversation).get(id)?;
+            task.revive(&self.cx)?;
+            self.wait_for(task.finished()).await;
+            return Ok(task.report());
+        }
+        let command = Background::of(conversation).get(id)?;
+        self.wait_for(command.finished()).await;
+        Ok(command.report())
+    }
+}
+
+impl TaskOutput {
+    async fn wait_for(&self, end: impl Future<Output = ()>) {
         if self.block != Some(false) {
             let most = Duration::from_millis(self.timeout.unwrap_or(30_000));
-            // A job that is still running is an answer too.
-            let _ = tokio::time::timeout(most, job.finished()).await;
+            // That it is still running is an answer too.
+            let _ = tokio::time::timeout(most, end).await;
         }
-        Ok(report(&*job))
     }
 }

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::rules::Use;
+use crate::{Clearance, PathRules};
+
 /// Where programs keep credentials, relative to the home folder.
 const CREDENTIALS: &[&str] = &[
     ".aws",
@@ -80,9 +83,22 @@ pub(crate) enum Guard {
     Unlisted,
 }
 
+impl Guard {
+    /// What `rules` call for at the absolute `path`.
+    pub(super) fn of(path: &Path, rules: &PathRules) -> Option<Self> {
+        if !path.starts_with(rules.root()) {
+            (rules.by_rules(path, Use::Read) != Clearance::Open).then_some(Self::Secret)
+        } else if rules.read(path) != Clearance::Open {
+            Some(Self::Secret)
+        } else {
+            (rules.write(path) != Clearance::Open).then_some(Self::ReadOnly)
+        }
+    }
+}
+
 /// Everything may be read and nothing written, but for what is named here.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Plan {
+pub(crate) struct Bounds {
     pub(super) workspace: PathBuf,
     pub(super) writable: BTreeSet<PathBuf>,
     pub(super) guarded: BTreeMap<PathBuf, Guard>,
@@ -90,7 +106,7 @@ pub(crate) struct Plan {
     pub(super) pinned: BTreeSet<PathBuf>,
 }
 
-impl Plan {
+impl Bounds {
     pub(super) fn read_only(workspace: &Path) -> Self {
         let (writable, guarded, pinned) = Default::default();
         Self { workspace: workspace.into(), writable, guarded, pinned }
@@ -138,7 +154,12 @@ impl Plan {
         }
     }
 
-    pub(super) fn is_writable(&self, path: &Path) -> bool {
+    /// Whether the workspace may be changed.
+    pub(super) fn writes(&self) -> bool {
+        self.is_writable(&self.workspace)
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
         self.writable.iter().any(|folder| path.starts_with(folder))
     }
 }
