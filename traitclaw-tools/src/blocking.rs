@@ -23,9 +23,3 @@ pub(crate) fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<
         thread.join().map_err(|_| "The input is malformed in a way that broke its parser.".into())
     })
 }
-
-/// How much text a result may have so that the gate cuts nothing, with room for a closing note.
-pub(crate) fn room_for_text(cx: &ToolContext) -> usize {
-    let limit = cx.gate().limits.max_result_bytes;
-    limit.saturating_sub(400).max(limit / 2)
-}

@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use traitclaw_core::{Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
+use crate::call::given;
 use crate::sandbox::Sandbox;
 use crate::shell::{Exit, Launch, path_outside};
 use crate::{Clearance, Workspace};
@@ -70,14 +71,13 @@ impl ToolExecute for Git {
 
     async fn execute(&self) -> Result<String, ToolError> {
         let rules = self.workspace.path_rules(&self.cx);
-        let is_hidden = |path: &str| rules.read(Path::new(path)) != Clearance::Open;
-        let place = self.workspace.locate(self.path.as_deref().unwrap_or("."))?;
+        let place = self.workspace.locate(given(&self.path).unwrap_or("."))?;
         let path = Path::new(".").join(place.relative()).to_string_lossy().into_owned();
         if rules.read(place.absolute()) != Clearance::Open {
             return Err(format!("{place} is secret, or a rule restricts it.").into());
         }
-        let revision = self.revision.as_deref().map(commits_only).transpose()?;
-        let (filters, most) = (self.filters().await?, Some(MAX_LISTING_BYTES));
+        let revision = given(&self.revision).map(commits_only).transpose()?;
+        let filters = self.filters().await?;
         if self.git(&["rev-parse", "--is-inside-work-tree"], &[], None).await?.trim() != "true" {
             return Err("The workspace is not in a git work tree.".into());
         }
@@ -95,7 +95,9 @@ impl ToolExecute for Git {
             Action::Log => {
                 [&["log", &limit, "--date=short", "--format=%h %ad %an%d %s"], DIFF].concat()
             }
-            Action::Blame if self.path.is_none() => return Err("Blame needs a `path`.".into()),
+            Action::Blame if given(&self.path).is_none() => {
+                return Err("Blame needs a `path`.".into());
+            }
             Action::Blame => {
                 vec!["blame", "--no-textconv", "--no-ignore-revs-file", "--date=short"]
             }
@@ -105,24 +107,48 @@ impl ToolExecute for Git {
         );
         arguments.extend(revision.as_deref().filter(|_| self.action != Action::Status));
 
-        // A first run lists the files concerned, so that the second can leave out the hidden ones.
-        let has_stat =
-            self.stat == Some(true) && !matches!(self.action, Action::Status | Action::Blame);
-        let changed = [&arguments[..], &["--format=", "--name-only"]].concat();
+        let excluded = self.exclusions(&arguments, &only, &filters).await?;
+        arguments.extend(self.has_stat().then_some("--stat"));
+        if self.action == Action::Log && !excluded.is_empty() && given(&self.path).is_none() {
+            // Or a commit of hidden files alone would give way to an older one, which was not listed.
+            arguments.extend(["--full-history", "--sparse"]);
+        }
+        arguments.extend(["--", if self.action == Action::Blame { &path } else { &only }]);
+        arguments.extend(excluded.iter().map(String::as_str));
+        let output = self.git(&arguments, &filters, None).await?;
+        Ok(if output.is_empty() { "Nothing to show.".into() } else { output })
+    }
+}
+
+impl Git {
+    fn has_stat(&self) -> bool {
+        self.stat == Some(true) && !matches!(self.action, Action::Status | Action::Blame)
+    }
+
+    /// Lists the files that `arguments` concern, and gives a pathspec against each hidden one.
+    async fn exclusions(
+        &self,
+        arguments: &[&str],
+        only: &str,
+        filters: &[String],
+    ) -> Result<Vec<String>, ToolError> {
+        let (rules, most) = (self.workspace.path_rules(&self.cx), Some(MAX_LISTING_BYTES));
+        let is_hidden = |path: &str| rules.read(Path::new(path)) != Clearance::Open;
+        let changed = [arguments, &["--format=", "--name-only"]].concat();
         let listing = match self.action {
             Action::Diff | Action::Show => changed,
-            Action::Log if has_stat => changed,
+            Action::Log if self.has_stat() => changed,
             Action::Status => vec!["ls-files", "--cached", "--others", "--exclude-standard"],
             Action::Log | Action::Blame => Vec::new(),
         };
         let mut excluded = Vec::new();
         if !listing.is_empty() {
             let mut names =
-                self.git(&[&listing[..], &["-z", "--", &only]].concat(), &filters, most).await?;
+                self.git(&[&listing[..], &["-z", "--", only]].concat(), filters, most).await?;
             if self.action == Action::Status {
                 // What is staged for removal is no longer in the index.
                 let staged = [&["diff", "--cached", "--name-only", "-z"], DIFF].concat();
-                names += &self.git(&staged, &filters, most).await?;
+                names += &self.git(&staged, filters, most).await?;
             }
             if names.len() >= MAX_LISTING_BYTES / 2 {
                 return Err("Too many files are concerned. Give a narrower `path`.".into());
@@ -138,19 +164,9 @@ impl ToolExecute for Git {
                 excluded.push(format!(":(exclude,literal){name}"));
             }
         }
-        arguments.extend(has_stat.then_some("--stat"));
-        if self.action == Action::Log && !excluded.is_empty() && self.path.is_none() {
-            // Or a commit of hidden files alone would give way to an older one, which was not listed.
-            arguments.extend(["--full-history", "--sparse"]);
-        }
-        arguments.extend(["--", if self.action == Action::Blame { &path } else { &only }]);
-        arguments.extend(excluded.iter().map(String::as_str));
-        let output = self.git(&arguments, &filters, None).await?;
-        Ok(if output.is_empty() { "Nothing to show.".into() } else { output })
+        Ok(excluded)
     }
-}
 
-impl Git {
     /// The names of the settings that give a filter's programs.
     async fn filters(&self) -> Result<Vec<String>, ToolError> {
         let names = self

@@ -2,6 +2,7 @@
 
 mod blocking;
 mod calculator;
+mod call;
 mod files;
 mod format;
 mod git;
@@ -17,16 +18,24 @@ mod workspace;
 
 pub use calculator::Calculator;
 pub use orchestration::{
-    Assignment, Attempt, CronError, CronJob, Firing, Host, HostHandle, LanguageServer,
-    Orchestration, Skills, Supervisor, Timetable, background_tasks,
+    CronError, CronJob, Firing, LanguageServer, Skills, Timetable, background_tasks,
 };
-pub use rules::{Clearance, PathRules};
+use rules::{Clearance, PathRules};
 pub use sandbox::SandboxError;
 use traitclaw_core::ErasedTool;
 pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
 
-/// The built-in tools that work in `workspace` with no agent. [`Orchestration`] has the others.
+/// What `traitclaw` needs to give an agent the orchestration tools. Not part of the API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::orchestration::{
+        Assignment, Attempt, Host, HostHandle, Orchestration, Supervisor,
+    };
+}
+
+/// The built-in tools that work in `workspace` with no agent. An agent adds those that plan and
+/// delegate.
 pub fn builtins(workspace: &Workspace) -> Vec<Box<dyn ErasedTool>> {
     let (scope, web) = (workspace::Scope::new(workspace), web::Web::new(workspace));
     vec![

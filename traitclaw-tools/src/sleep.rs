@@ -1,7 +1,6 @@
 use std::time::Duration;
 
-use async_trait::async_trait;
-use traitclaw_core::{Tool, ToolError, ToolExecute};
+use traitclaw_core::{Tool, ToolError, ToolExecute, async_trait};
 
 const LONGEST: Duration = Duration::from_secs(300);
 

@@ -1,8 +1,7 @@
 mod evaluator;
 mod steps;
 
-use async_trait::async_trait;
-use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use crate::blocking::{blocking, on_deep_stack};
 

@@ -1,5 +1,4 @@
-use async_trait::async_trait;
-use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::change::{commit, preview};
 use super::replace::Replacement;

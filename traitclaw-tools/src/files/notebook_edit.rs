@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use traitclaw_core::{Access, Param, Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::change::{Change, commit, preview};
+use crate::call::given;
 use crate::format::notebook::{Cell, Notebook};
 use crate::format::text::TextFile;
 use crate::rules::Use;
@@ -62,7 +62,7 @@ enum NotebookError {
 impl NotebookEdit {
     fn change(&self) -> CellChange {
         CellChange {
-            id: self.cell_id.clone().filter(|id| !id.trim().is_empty()),
+            id: given(&self.cell_id).map(Into::into),
             source: self.new_source.clone(),
             kind: self.cell_type,
             mode: self.edit_mode.unwrap_or(EditMode::Replace),

@@ -2,8 +2,7 @@ use std::fs::File;
 use std::io::{BufReader, Read as _, Seek};
 use std::ops::Range;
 
-use async_trait::async_trait;
-use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, ToolOutput};
+use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, ToolOutput, async_trait};
 
 use super::seen::Version;
 use super::window::Window;
@@ -19,7 +18,7 @@ use crate::workspace::{FileError, Place, Scope};
 const DEFAULT_LINES: u64 = 2000;
 
 /// Read a file in the workspace. Text comes as numbered lines, 2000 at a time unless you set a
-/// limit. It also shows PNG and JPEG images, the text of PDFs, and Jupyter notebooks with their
+/// limit. It also shows PNG, JPEG and WebP images, the text of PDFs, and Jupyter notebooks with their
 /// outputs. Read a file before you change it.
 #[derive(Tool)]
 #[tool(name = "Read", read_only)]

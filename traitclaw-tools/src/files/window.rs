@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use traitclaw_core::ToolContext;
 
-use crate::blocking::room_for_text;
+use crate::call::room_for_text;
 use crate::format::text::{show_line, trim_ending};
 
 const MAX_LINE_BYTES: usize = 4000;

@@ -28,6 +28,13 @@ pub(crate) fn reader(mut file: impl Read) -> io::Result<Option<impl Read>> {
     Ok(Some(Lines { decoded, ends_in_cr }))
 }
 
+/// All of the [text](reader) of `file`, with U+FFFD for what is not UTF-8.
+pub(crate) fn read_all(file: impl Read) -> io::Result<Option<String>> {
+    let (Some(mut text), mut bytes) = (reader(file)?, Vec::new()) else { return Ok(None) };
+    text.read_to_end(&mut bytes)?;
+    Ok(Some(String::from_utf8_lossy(&bytes).into()))
+}
+
 struct Lines<R> {
     decoded: R,
     ends_in_cr: bool,

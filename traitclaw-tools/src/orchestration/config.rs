@@ -3,8 +3,9 @@ use std::sync::Arc;
 
 use traitclaw_core::{Conversation, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::{HostHandle, Orchestration, choose};
+use super::{HostHandle, Orchestration};
 use crate::Workspace;
+use crate::call::choose;
 
 const KEY: &str = "traitclaw.preferences";
 const LANGUAGE: &str = "language";

@@ -115,32 +115,3 @@ impl<T: ErasedTool> ErasedTool for Completed<T> {
         self.tool.prepare(arguments, cx)
     }
 }
-
-/// An argument that only some actions need, and that this one does.
-fn required<'a>(name: &str, value: &'a Option<String>) -> Result<&'a str, String> {
-    let value = value.as_deref().map(str::trim).filter(|value| !value.is_empty());
-    value.ok_or_else(|| format!("This action needs `{name}`."))
-}
-
-/// The one of `known` that `name` means, in any letter case.
-fn choose<'a>(
-    what: &str,
-    name: &str,
-    known: impl Iterator<Item = &'a str> + Clone,
-) -> Result<&'a str, String> {
-    let name = name.trim();
-    let exact = known.clone().find(|known| *known == name);
-    exact.or_else(|| known.clone().find(|known| known.eq_ignore_ascii_case(name))).ok_or_else(
-        || {
-            let known: Vec<_> = known.collect();
-            let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-            format!("There is no {what} {name:?}. There are: {known}.")
-        },
-    )
-}
-
-/// The lines, or `otherwise` if there are none.
-fn lines_or(lines: impl IntoIterator<Item = String>, otherwise: &str) -> String {
-    let lines: Vec<_> = lines.into_iter().collect();
-    if lines.is_empty() { otherwise.into() } else { lines.join("\n") }
-}

@@ -4,8 +4,8 @@ use traitclaw_core::{
     Access, Conversation, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait,
 };
 
-use super::required;
 use crate::blocking::blocking;
+use crate::call::required;
 use crate::shell::Writers;
 
 const KEY: &str = "traitclaw.plan";

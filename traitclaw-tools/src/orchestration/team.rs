@@ -4,9 +4,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use traitclaw_core::{Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
+use super::Orchestration;
 use super::task::{Brief, Handle, Tasks};
 use super::todo::TeamList;
-use super::{Orchestration, choose, required};
+use crate::call::{choose, given, required};
 
 const KEY: &str = "traitclaw.teams";
 
@@ -144,7 +145,7 @@ impl Team {
     fn message(&self, members: &[(String, Handle)]) -> Result<String, ToolError> {
         let text = required("message", &self.message)?;
         let names = members.iter().map(|(name, _)| &**name);
-        let to = required("to", &self.to).ok().map(|to| choose("member", to, names)).transpose()?;
+        let to = given(&self.to).map(|to| choose("member", to, names)).transpose()?;
         for (_, task) in members.iter().filter(|(name, _)| to.is_none_or(|to| to == name)) {
             task.send(text, &self.cx)?;
             task.start(&self.cx)?;

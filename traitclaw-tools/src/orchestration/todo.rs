@@ -5,7 +5,7 @@ use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{Conversation, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::lines_or;
+use crate::call::lines_or;
 
 const KEY: &str = "traitclaw.todos";
 const MAX_TODOS: usize = 100;

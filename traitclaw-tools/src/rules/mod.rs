@@ -14,7 +14,7 @@ use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
 
 /// Whether a path may be used with no one asked, from the mildest to the strictest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Clearance {
+pub(crate) enum Clearance {
     /// It may.
     Open,
     /// It is secret or protected, or an ask rule covers it.
@@ -27,7 +27,7 @@ pub enum Clearance {
 ///
 /// Paths are absolute, or relative to the workspace. Symbolic links in them are not followed.
 #[derive(Debug, Clone)]
-pub struct PathRules {
+pub(crate) struct PathRules {
     root: PathBuf,
     restrictions: Vec<(Clearance, PathRule)>,
     /// The allow rules of each agent that lacks full access. All of them have to agree.
@@ -109,19 +109,19 @@ impl PathRules {
     }
 
     /// Whether `path` may be read: not if it holds secrets, or a `Read(..)` rule restricts it.
-    pub fn read(&self, path: &Path) -> Clearance {
+    pub(crate) fn read(&self, path: &Path) -> Clearance {
         self.clearance(path, Use::Read)
     }
 
     /// Whether `path` may be written: not if it may not be read, if it is protected, or if an
     /// `Edit(..)` or `Write(..)` rule restricts it. The agent's mode is not part of the answer.
-    pub fn write(&self, path: &Path) -> Clearance {
+    pub(crate) fn write(&self, path: &Path) -> Clearance {
         self.clearance(path, Use::Write)
     }
 
     /// The absolute files and folders in which everything lies that deny and ask rules cover.
     /// They may be outside the workspace, and need not exist.
-    pub fn restricted_places(&self) -> impl Iterator<Item = &Path> {
+    pub(crate) fn restricted_places(&self) -> impl Iterator<Item = &Path> {
         self.restrictions.iter().flat_map(|(_, rule)| &rule.pattern.bases).map(PathBuf::as_path)
     }
 

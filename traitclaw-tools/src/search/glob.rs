@@ -2,15 +2,14 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::time::SystemTime;
 
-use async_trait::async_trait;
 use globset::{GlobBuilder, GlobSet};
 use ignore::DirEntry;
-use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::given;
 use super::listing::{Listing, show_path};
 use super::walk::Walk;
-use crate::blocking::{blocking, room_for_text};
+use crate::blocking::blocking;
+use crate::call::{given, room_for_text};
 use crate::rules::{Use, with_plain_brackets};
 use crate::workspace::{Place, Scope};
 

@@ -1,10 +1,9 @@
-use async_trait::async_trait;
 use serde::Deserialize;
-use traitclaw_core::{Access, Param, Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Param, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
-use super::given;
 use super::query::Query;
 use crate::blocking::blocking;
+use crate::call::given;
 use crate::rules::Use;
 use crate::workspace::Scope;
 

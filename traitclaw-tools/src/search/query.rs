@@ -17,7 +17,7 @@ use super::grep::OutputMode;
 use super::listing::{Listing, Page, show_path};
 use super::walk::Walk;
 use crate::Clearance;
-use crate::blocking::room_for_text;
+use crate::call::room_for_text;
 use crate::format::text::{self, show_line};
 use crate::workspace::{FileError, Opener, Place};
 

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use traitclaw_core::{ToolContext, ToolError};
 
-use super::launch::{Isolation, output_limit};
+use super::launch::Isolation;
 use super::process::{Capture, Exit, Process};
+use crate::call::room_for_text;
 
 /// The shortest time between two reports of progress.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
@@ -45,7 +46,7 @@ pub(super) async fn finish(
     isolation: &Isolation,
     cx: &ToolContext,
 ) -> Result<String, ToolError> {
-    let mut output = Capture::new(output_limit(cx));
+    let mut output = Capture::new(room_for_text(cx));
     tokio::select! {
         _ = tokio::time::timeout(timeout, follow(&process, &mut output, None, cx)) => {}
         () = cx.cancelled() => {}

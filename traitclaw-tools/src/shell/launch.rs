@@ -14,6 +14,7 @@ use super::warden::Duty;
 use super::writers::Writers;
 use crate::Workspace;
 use crate::blocking::blocking;
+use crate::call::room_for_text;
 use crate::sandbox::{Confinement, Sandbox};
 
 /// Under what Linux allows for one argument.
@@ -117,7 +118,7 @@ impl Launch {
         cx: &ToolContext,
     ) -> Result<Process, ToolError> {
         let (program, workspace) = (self.program.clone(), workspace.clone());
-        let limit = self.output_limit.unwrap_or_else(|| output_limit(cx));
+        let limit = self.output_limit.unwrap_or_else(|| room_for_text(cx));
         let writes = sandbox.as_ref().is_none_or(Sandbox::writes);
         let started = blocking(cx, move |_| Ok(self.spawn(sandbox, &workspace, limit))).await?;
         let process = started.map_err(|error| match error.kind() {
@@ -165,12 +166,6 @@ impl Launch {
         let _ = admitted.send(workspace.warden().admit(&process, sandbox, self.duty));
         workspace.warden().patrol().map(|()| process)
     }
-}
-
-/// The gate's cap, less room for what we say about the output.
-pub(super) fn output_limit(cx: &ToolContext) -> usize {
-    let cap = cx.gate().limits.max_result_bytes;
-    cap - (cap / 4).min(1024)
 }
 
 /// Fails if a command cannot be run in `confinement`.

@@ -1,6 +1,5 @@
 use std::sync::{Arc, Mutex};
 
-use async_trait::async_trait;
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
@@ -8,13 +7,15 @@ use traitclaw_core::internal::lock;
 use traitclaw_core::internal::text::head;
 use traitclaw_core::{
     Access, Content, Permission, Tool, ToolContext, ToolDefinition, ToolError, ToolExecute,
+    async_trait,
 };
 use url::Url;
 
 use super::address::{NotPublic, check_host};
 use super::client::{HttpError, MAX_TIME, Web, body, send};
 use super::domain::Domain;
-use crate::blocking::{blocking, room_for_text};
+use crate::blocking::blocking;
+use crate::call::room_for_text;
 use crate::format::{MAX_IMAGE_BYTES, html, image_type, pdf, text};
 use crate::rules::refused_anyway;
 

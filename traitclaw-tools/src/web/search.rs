@@ -1,6 +1,5 @@
-use async_trait::async_trait;
 use traitclaw_core::internal::text::head;
-use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute};
+use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::client::Web;
 

@@ -86,7 +86,7 @@ impl Workspace {
     }
 
     /// What the permissions of `cx`'s agent, and of those above it, say about paths.
-    pub fn path_rules(&self, cx: &ToolContext) -> PathRules {
+    pub(crate) fn path_rules(&self, cx: &ToolContext) -> PathRules {
         PathRules::new(self.root(), cx)
     }
 }

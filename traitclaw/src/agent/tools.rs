@@ -43,7 +43,7 @@ impl AgentBuilder {
         }
         let chosen = self.built_ins.clone().unwrap_or(ToolAccess::Only(named)).select(&built_ins);
         #[cfg(feature = "tools")]
-        if traitclaw_tools::Orchestration::HOSTED.iter().any(|name| chosen.has(name)) {
+        if traitclaw_tools::internal::Orchestration::HOSTED.iter().any(|name| chosen.has(name)) {
             self.crew().is_hosting = true;
         }
 

@@ -6,7 +6,7 @@ use traitclaw_core::driver::Gate;
 use traitclaw_core::{
     Conversation, Prompt, ToolAccess, ToolContext, ToolError, ToolRegistry, async_trait,
 };
-use traitclaw_tools::{Assignment, Attempt, Host, HostHandle, Supervisor};
+use traitclaw_tools::internal::{Assignment, Attempt, Host, HostHandle, Supervisor};
 
 use super::SubAgent;
 use crate::agent::{Options, Parts};

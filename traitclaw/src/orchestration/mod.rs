@@ -10,7 +10,8 @@ use std::sync::{Arc, LazyLock};
 
 pub use schedule::OtherWorkspace;
 pub use sub_agent::SubAgent;
-use traitclaw_tools::{LanguageServer, Orchestration};
+use traitclaw_tools::LanguageServer;
+use traitclaw_tools::internal::Orchestration;
 
 use crate::{Agent, AgentBuilder, IntoModel};
 

@@ -11,9 +11,10 @@ use traitclaw_core::{
 };
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{HostHandle, choose, lines_or, required};
+use super::HostHandle;
 use crate::Workspace;
 use crate::blocking::blocking;
+use crate::call::{choose, lines_or, required};
 
 /// Most jobs of one workspace.
 const MAX_JOBS: usize = 50;
@@ -27,7 +28,7 @@ pub(super) struct Cron {
     /// For create: minute, hour, day, month and weekday in local time, as in "30 9 * * MON-FRI"
     #[schemars(length(max = 200))]
     schedule: Option<String>,
-    /// For create: the whole task
+    /// For create: the whole prompt
     #[schemars(length(max = 30000))]
     prompt: Option<String>,
     /// For delete: the job's id

@@ -31,7 +31,7 @@ pub struct CronJob {
     pub schedule: String,
     /// The zone that the schedule is in; the worker's own if unset.
     pub time_zone: Option<String>,
-    /// The task.
+    /// What each firing is asked.
     pub prompt: String,
     /// The folder that its creator worked in.
     pub workspace: PathBuf,
@@ -47,6 +47,7 @@ pub struct CronJob {
 
 /// One firing of a job, which no other worker gets. Until it is dropped, the job does not fire again.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Firing {
     /// The job.
     pub job: CronJob,

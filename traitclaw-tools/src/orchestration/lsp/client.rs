@@ -26,7 +26,7 @@ use tokio::time::timeout;
 use traitclaw_core::{ToolContext, ToolError};
 
 use super::LanguageServer;
-use super::disk::Survey;
+use super::disk::Sources;
 use crate::Workspace;
 use crate::sandbox::Sandbox;
 use crate::shell::{Launch, Process};
@@ -47,7 +47,7 @@ pub(super) struct Client {
     heard: watch::Sender<Heard>,
     /// The one open file, with its text. The server reads the others from the disk.
     open: Option<(PathBuf, String)>,
-    files: Option<Survey>,
+    files: Option<Sources>,
 }
 
 /// What the server has said unasked.
@@ -151,7 +151,7 @@ impl Client {
         &mut self,
         path: &Path,
         text: &str,
-        files: Survey,
+        files: Sources,
     ) -> Result<Url, ToolError> {
         let is_new = self.files.is_none();
         let changes = self.files.as_ref().map(|before| changes(before, &files)).unwrap_or_default();
@@ -251,7 +251,7 @@ impl Client {
     }
 }
 
-fn changes(before: &Survey, now: &Survey) -> Vec<FileEvent> {
+fn changes(before: &Sources, now: &Sources) -> Vec<FileEvent> {
     let mut changes = HashMap::new();
     for (path, stamp) in now {
         match before.get(path) {

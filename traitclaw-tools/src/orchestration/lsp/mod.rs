@@ -183,7 +183,7 @@ impl ToolExecute for Lsp {
         let (text, files, sandbox) = blocking(&self.cx, move |cx| {
             let workspace = place.workspace();
             let sandbox = is_sandboxed.then(|| Sandbox::for_analysis(workspace, cx)).transpose()?;
-            Ok((disk::read(&place)?, disk::survey(workspace, &for_files, cx), sandbox))
+            Ok((disk::read(&place)?, disk::sources(workspace, &for_files, cx), sandbox))
         })
         .await?;
         let position = match self.action {

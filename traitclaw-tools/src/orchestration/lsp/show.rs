@@ -11,7 +11,7 @@ use traitclaw_core::ToolContext;
 use traitclaw_core::internal::text::head;
 
 use super::disk;
-use crate::orchestration::lines_or;
+use crate::call::lines_or;
 use crate::{Clearance, PathRules, Workspace};
 
 const MAX_PLACES: usize = 200;

@@ -46,11 +46,8 @@ pub(super) fn read_text(path: &Path) -> Result<String, SkillError> {
     } else if metadata.len() > MAX_BYTES {
         return Err(SkillError::TooLarge);
     }
-    let mut bytes = Vec::new();
-    text::reader(File::open(path)?.take(MAX_BYTES))?
-        .ok_or(SkillError::NotText)?
-        .read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).replace("\r\n", "\n"))
+    let text = text::read_all(File::open(path)?.take(MAX_BYTES))?;
+    Ok(text.ok_or(SkillError::NotText)?.replace("\r\n", "\n"))
 }
 
 impl SkillFile {

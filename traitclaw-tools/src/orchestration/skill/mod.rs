@@ -13,8 +13,8 @@ use traitclaw_core::{
     Access, Subject, Tool, ToolContext, ToolError, ToolExecute, async_trait, is_same_tool_name,
 };
 
-use super::{choose, required};
 use crate::blocking::blocking;
+use crate::call::{choose, given};
 use crate::rules::{Use, refused_anyway};
 use crate::{Clearance, PathRules, Workspace};
 
@@ -62,7 +62,7 @@ impl ToolExecute for Skill {
         let (name, skills, workspace) =
             (self.name()?.to_owned(), self.skills.clone(), self.workspace.clone());
         let args = self.args.clone().unwrap_or_default();
-        let file = required("file", &self.file).ok().map(str::to_owned);
+        let file = given(&self.file).map(|file| file.trim().to_owned());
         blocking(&self.cx, move |cx| {
             let rules = workspace.path_rules(cx);
             let reader = Reader { skill: &skills.found[&name], rules, root: workspace.root() };

@@ -3,7 +3,7 @@
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::record::{Handle, State, Tasks};
-use crate::orchestration::lines_or;
+use crate::call::lines_or;
 use crate::shell::{Background, with_status};
 
 impl Handle {

@@ -13,8 +13,9 @@ use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, async_trait};
 pub use work::{Supervisor, background_tasks};
 
 use super::HostHandle;
+use super::Orchestration;
 use super::config::Preferences;
-use super::{Orchestration, choose};
+use crate::call::{choose, given};
 
 /// Each call of the sub-agent has a timeout of its own.
 const NO_TIMEOUT: Duration = Duration::MAX;
@@ -77,7 +78,7 @@ impl ToolExecute for Task {
 
     async fn execute(&self) -> Result<String, ToolError> {
         let (cx, tasks) = (&self.cx, Tasks::of(self.cx.conversation()));
-        let task = match self.resume.as_deref().filter(|id| !id.trim().is_empty()) {
+        let task = match given(&self.resume) {
             Some(id) => {
                 let task = tasks.get(id)?;
                 if task.is_running() {

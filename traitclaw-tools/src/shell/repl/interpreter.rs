@@ -11,8 +11,9 @@ use traitclaw_core::{Param, ToolContext, ToolError, serde_json};
 
 use crate::Workspace;
 use crate::blocking::blocking;
+use crate::call::room_for_text;
 use crate::shell::follow::{follow, or_no_output, with_note};
-use crate::shell::launch::{Isolation, Launch, output_limit, timeout_or_default};
+use crate::shell::launch::{Isolation, Launch, timeout_or_default};
 use crate::shell::process::{Capture, Exit, Process};
 
 const RESTARTED: &str = "[The interpreter had to be restarted, so its variables are gone.]\n";
@@ -52,7 +53,7 @@ impl Interpreters {
     ) -> Result<String, ToolError> {
         let sandbox = Isolation::choose(workspace, false).prepare(workspace, cx).await?;
         let (key, warden) = ((language, workspace.root().to_owned()), workspace.warden().clone());
-        let mut output = Capture::new(output_limit(cx));
+        let mut output = Capture::new(room_for_text(cx));
         let waiting = lock(&self.0).remove(&key);
         let mut process = match waiting {
             Some(old) if warden.can_go_on(&old, sandbox.as_ref()) => {
@@ -87,7 +88,7 @@ impl Interpreters {
                 let text = or_no_output(&text);
                 return if rest.starts_with('+') { Ok(text) } else { Err(text.into()) };
             }
-            output = Capture::new(output_limit(cx));
+            output = Capture::new(room_for_text(cx));
             output.push(&text);
         }
         process.stop().await;
