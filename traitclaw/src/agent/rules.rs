@@ -13,7 +13,7 @@ use crate::{AgentBuilder, BuildError};
 const ADDED_BY_RUN: [&str; 3] = [ReadResult::NAME, crate::tool_search::TOOL, crate::typed::TOOL];
 
 impl AgentBuilder {
-    /// Names tools that the agent lacks at `build`, so that rules may name them: those that a
+    /// Names tools that the agent lacks at `build`, so that rules and sub-agents may name them: those that a
     /// request or a changing registry will bring, or that a tool of yours delegates to.
     pub fn later_tools(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.options.later_tools.extend(names.into_iter().map(Into::into));

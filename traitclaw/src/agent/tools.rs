@@ -37,7 +37,7 @@ impl AgentBuilder {
             || self.overrides.iter().any(|(name, _)| is_new(&name));
         let built_ins = if needed { self.all_built_ins()? } else { ToolSet::default() };
         self.built_ins.iter().try_for_each(|access| access.check(&built_ins))?;
-        for name in &for_sub_agents {
+        for name in for_sub_agents.iter().filter(|name| !self.options.later_tools.contains(name)) {
             let known = others.all_names().chain(built_ins.all_names());
             resolve_tool_name(name, known).map_err(|error| self.placed(error))?;
         }

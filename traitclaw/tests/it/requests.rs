@@ -136,6 +136,19 @@ async fn a_message_sent_during_a_run_reaches_the_model_at_its_next_step() {
 }
 
 #[tokio::test]
+async fn a_message_sent_during_a_check_of_completion_is_answered() {
+    let (inbox, model) = (Inbox::new(), ScriptedModel::new().says("Done.").says("That too."));
+    let (sender, agent) = (inbox.clone(), agent_on(&model).build().unwrap());
+    let request = agent.request("Go").inbox(inbox).until(move |answer: String| {
+        if answer == "Done." {
+            sender.send("One more thing.");
+        }
+        async { Ok(()) }
+    });
+    assert_eq!(request.await.unwrap().content, "That too.");
+}
+
+#[tokio::test]
 async fn only_also_takes_away_the_providers_web_tools() {
     let model = ScriptedModel::new().calls("t", "{}").says("Done.").says("Done.");
     let agent = agent_on(&model).tool(Log::default().guarded("t")).web_fetch().build().unwrap();

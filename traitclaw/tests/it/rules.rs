@@ -40,3 +40,14 @@ fn a_rule_that_the_providers_own_tool_would_escape_fails_the_build() {
     let built = agent.deny("WebFetch(domain:example.com)").build();
     assert!(matches!(built, Err(BuildError::RuleOnServerTool(_))));
 }
+
+#[cfg(feature = "tools")]
+#[test]
+fn a_sub_agents_list_is_checked_like_a_rule() {
+    let clerk = |tool| traitclaw::SubAgent::new("clerk", "files things").only([tool]);
+    let with = |tool| agent_on(&ScriptedModel::new()).later_tools(["file"]).sub_agent(clerk(tool));
+    assert_eq!(
+        ["Read", "file", "Raed"].map(|tool| with(tool).build().is_ok()),
+        [true, true, false]
+    );
+}
