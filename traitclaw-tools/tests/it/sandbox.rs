@@ -106,7 +106,11 @@ async fn stops_an_ordinary_user_reading_credentials() {
         return assert!(text.contains("plain") && !text.contains("hush"));
     }
     let mut again = Command::new(project.path("tests"));
-    std::fs::copy(std::env::current_exe().unwrap(), project.path("tests")).unwrap();
+    // If this process wrote the copy, another test's child could hold it open, and it would not run.
+    Command::new("cp")
+        .args([std::env::current_exe().unwrap(), project.path("tests")])
+        .status()
+        .unwrap();
     Command::new("chmod").args(["-R", "a+rX"]).arg(project.path("..")).status().unwrap();
     if Command::new("id").arg("-u").output().unwrap().stdout == b"0\n" {
         again.uid(65534).gid(65534);
