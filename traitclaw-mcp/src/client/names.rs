@@ -44,7 +44,7 @@ impl Names {
     }
 
     fn free_name(&self, wanted: &str) -> String {
-        let plain = wanted.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+        let plain = plain(wanted);
         let mut name = plain.clone();
         let mut mark = stable_hash(wanted);
         while !is_legal_tool_name(&name)
@@ -61,4 +61,9 @@ impl Names {
 // Not the standard hasher, whose output may change with the compiler: names are kept in sessions.
 pub(super) fn stable_hash(text: &str) -> u32 {
     xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32
+}
+
+/// `name` with `_` for each character that a tool's name may not have.
+pub(super) fn plain(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }

@@ -8,6 +8,7 @@ use traitclaw_core::{
     ToolOutput, ToolPolicy,
 };
 
+use super::names::plain;
 use super::tool::RemoteCall;
 use crate::McpServer;
 
@@ -45,6 +46,14 @@ impl Servers {
     }
 }
 
+/// A rule that denies all of a server's tools closes its resources too.
+fn check_rules(server: &McpServer, cx: &ToolContext) -> Result<(), String> {
+    let any_tool = format!("{}__", plain(server.name()));
+    let mut rules = cx.gate().lineage().flat_map(|gate| &gate.permissions.deny);
+    let denial = rules.find(|rule| rule.is_about(&any_tool));
+    denial.map_or(Ok(()), |rule| Err(format!("The rule `{rule}` denies this server.")))
+}
+
 fn define(name: &'static str, description: &'static str, schema: Value) -> ToolDefinition {
     let mut definition = ToolDefinition::new(name, description, schema.to_string());
     definition.policy = ToolPolicy::new().read_only();
@@ -67,7 +76,7 @@ impl ErasedTool for List {
     fn prepare(
         &self,
         arguments: &str,
-        _: &ToolContext,
+        cx: &ToolContext,
     ) -> Result<Box<dyn PreparedCall + '_>, ArgumentError> {
         #[derive(Deserialize)]
         struct Arguments {
@@ -77,8 +86,9 @@ impl ErasedTool for List {
             Some(name) => std::slice::from_ref(self.0.find(Some(&name))?),
             None => &self.0.0,
         };
+        let servers: Vec<_> = servers.iter().filter(|s| check_rules(s, cx).is_ok()).collect();
         Ok(Box::new(async move {
-            let lists = join_all(servers.iter().map(McpServer::resources)).await;
+            let lists = join_all(servers.iter().map(|server| server.resources())).await;
             let lists = servers.iter().zip(lists).map(|(server, list)| match list {
                 Ok(resources) => json!({"server": server.name(), "resources": resources}),
                 Err(error) => json!({"server": server.name(), "error": error.to_string()}),
@@ -116,7 +126,10 @@ impl ErasedTool for Read {
         }
         let (Arguments { server, uri }, cx) = (serde_json::from_str(arguments)?, cx.clone());
         let server = self.0.find(server.as_deref())?;
-        let work = Box::pin(async move { Ok(ToolOutput(server.read(&uri, Some(&cx)).await?)) });
+        let work = Box::pin(async move {
+            check_rules(server, &cx)?;
+            Ok(ToolOutput(server.read(&uri, Some(&cx)).await?))
+        });
         Ok(Box::new(RemoteCall { connection: &server.0, work }))
     }
 }

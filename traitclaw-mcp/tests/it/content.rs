@@ -1,8 +1,9 @@
 use serde_json::{Value, json};
-use traitclaw_core::{Content, Failure, ToolResult};
+use traitclaw_core::driver::Gate;
+use traitclaw_core::{Content, Conversation, Failure, ToolResult};
 
 use crate::support::mock::Mock;
-use crate::support::{assert_has, call, registry};
+use crate::support::{assert_has, call, call_through, registry};
 
 /// What the model gets when a server answers with `result`.
 async fn received(result: Value) -> ToolResult {
@@ -64,4 +65,21 @@ async fn f21_a_huge_result_is_capped_and_keeps_its_end() {
     let result =
         received(json!({"content": [text(&("ok\n".repeat(400_000) + "FAILED: 2"))]})).await;
     assert!(result.text().len() <= 64 << 10 && result.text().ends_with("FAILED: 2"));
+}
+
+#[tokio::test]
+async fn a_rule_against_a_whole_server_closes_its_resources() {
+    let mock = Mock { has_resource: true, ..Mock::default() };
+    let tools = registry(mock.stdio().name("files").connect()).await;
+    for (rule, is_open) in [("files__*", false), ("mcp__files", false), ("files__write", true)] {
+        for (tool, arguments, word) in [
+            ("ListMcpResources", json!({}), "x://note"),
+            ("ReadMcpResource", json!({"uri": "x://note"}), "inside"),
+        ] {
+            let permissions = serde_json::from_value(json!({"deny": [rule]})).unwrap();
+            let gate = Gate::new(Conversation::new(), std::sync::Arc::new(permissions));
+            let result = call_through(gate, &tools, tool, arguments).await;
+            assert_eq!(result.text().contains(word), is_open, "{rule}: {}", result.text());
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use traitclaw_core::internal::resolve_tool_name;
 use traitclaw_core::internal::text::is_slip_for;
-use traitclaw_core::{Permissions, ReadResult, RegistryError, Rule, ToolSet, is_same_tool_name};
+use traitclaw_core::{Permissions, ReadResult, RegistryError, Rule, ToolSet};
 
 use crate::toolbox::Toolbox;
 use crate::{AgentBuilder, BuildError};
@@ -71,7 +71,7 @@ impl AgentBuilder {
     /// Whether the provider runs the tool that `rule` names.
     fn is_served(&self, rule: &Rule) -> bool {
         let settings = &self.options.settings;
-        (settings.web_fetch.is_some() && is_same_tool_name(&rule.tool, "WebFetch"))
-            || (settings.web_search.is_some() && is_same_tool_name(&rule.tool, "WebSearch"))
+        (settings.web_fetch.is_some() && rule.is_about("WebFetch"))
+            || (settings.web_search.is_some() && rule.is_about("WebSearch"))
     }
 }

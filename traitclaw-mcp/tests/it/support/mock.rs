@@ -20,6 +20,7 @@ pub(crate) struct Mock {
     pub(crate) label: String,
     pub(crate) tools: Vec<Value>,
     pub(crate) page_size: Option<usize>,
+    pub(crate) has_resource: bool,
     pub(crate) cursor_is_stuck: bool,
     pub(crate) exits_unless_initialize_is_first: bool,
     pub(crate) ignores_end_of_input: bool,
@@ -69,11 +70,14 @@ impl Mock {
                 self.session = Some(self.handshakes);
                 json!({
                     "protocolVersion": "2025-11-25",
-                    "capabilities": {"tools": {"listChanged": true}},
+                    "capabilities": {"tools": {"listChanged": true}, "resources": self.has_resource.then(|| json!({}))},
                     "serverInfo": {"name": "mock", "version": "1"},
                 })
             }
             "tools/list" => self.page(params["cursor"].as_str()),
+            "resources/list" => json!({"resources": [{"uri": "x://note", "name": "note"}]}),
+            "resources/templates/list" => json!({"resourceTemplates": []}),
+            "resources/read" => json!({"contents": [{"uri": "x://note", "text": "inside"}]}),
             "tools/call" => {
                 self.call(params["name"].as_str().unwrap(), &params["arguments"], &mut messages)
             }
