@@ -79,13 +79,15 @@ async fn bfcl(data: &str, count: usize, seed: u64) -> Result<()> {
     cases.truncate(count);
 
     let model = LocalModel::default();
-    let mut scores = [("constrained", Score::default()), ("unconstrained", Score::default())];
+    let mut scores = ["constrained", "unconstrained, our prompt", "unconstrained, a bare prompt"]
+        .map(|name| (name, Score::default()));
     for (case, answer) in &cases {
         let functions: Vec<Function> = items(&case["function"]).map(Function::new).collect();
         let messages = [Message::user(text(&case["question"][0][0]["content"]))];
         let calls = [
             constrained(&model, &messages, &functions).await?,
-            unconstrained(&model, &messages, &functions).await?,
+            unconstrained(&model, &messages, our_prompt(&functions)?).await?,
+            unconstrained(&model, &messages, bare_prompt(&functions)).await?,
         ];
         let truth = &answer["ground_truth"][0];
         for ((name, score), calls) in scores.iter_mut().zip(calls) {
@@ -114,19 +116,30 @@ async fn constrained(
     Ok(Some(calls.collect()).filter(|calls: &Value| !calls[0].is_null()))
 }
 
-/// The model is told of the tools in its own format, and then writes freely.
+/// The least that tells the model of the tools, in its own format.
+fn bare_prompt(functions: &[Function]) -> String {
+    let tools: Value =
+        functions.iter().map(|f| json!({"type": "function", "function": f.0})).collect();
+    format!(
+        "You have access to the following tools:\n<tools>{tools}</tools>\n\nWrite calls in this format:\n{}",
+        r#"<tool_call>[{"name": "func_name", "arguments": {"argument": "value"}}]</tool_call>"#
+    )
+}
+
+/// What the model is told in the constrained case, so that only the constraint differs.
+fn our_prompt(functions: &[Function]) -> Result<String> {
+    let tools = functions.iter().cloned().map(RegisteredTool::new).collect();
+    Ok(traitclaw::providers::local::tool_prompt(&tools)?)
+}
+
+/// The model writes freely.
 async fn unconstrained(
     model: &LocalModel,
     messages: &[Message],
-    functions: &[Function],
+    instructions: String,
 ) -> Result<Option<Value>> {
-    let tools: Value =
-        functions.iter().map(|f| json!({"type": "function", "function": f.0})).collect();
     let mut request = ModelRequest::new(messages);
-    request.instructions = Cow::Owned(format!(
-        "You have access to the following tools:\n<tools>{tools}</tools>\n\nWrite calls in this format:\n{}",
-        r#"<tool_call>[{"name": "func_name", "arguments": {"argument": "value"}}]</tool_call>"#
-    ));
+    request.instructions = Cow::Owned(instructions);
     let reply = ask(model, request, 200).await?.text().into_owned();
     Ok(reply
         .split_once("<tool_call>")

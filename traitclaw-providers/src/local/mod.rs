@@ -19,13 +19,14 @@ mod weights;
 mod worker;
 mod writer;
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use tokio::sync::{Mutex, OnceCell};
-use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
+use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply, ToolSet};
 
 use self::engine::Engine;
 use self::hub::Hub;
@@ -194,6 +195,14 @@ impl Model for LocalModel {
         };
         worker::run(move |caller| engine.reply(&job, caller), forward).await
     }
+}
+
+/// What the default model is told of `tools`, for the benchmark of unconstrained decoding.
+#[doc(hidden)]
+pub fn tool_prompt(tools: &ToolSet) -> Result<String, ModelError> {
+    let mut request = ModelRequest::new(&[]);
+    request.tools = Cow::Borrowed(tools);
+    Ok(Job::new(&request, u32::MAX)?.tool_instructions())
 }
 
 fn unreadable<E: fmt::Display>(path: &std::path::Path) -> impl Fn(E) -> ModelError {

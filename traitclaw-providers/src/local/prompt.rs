@@ -111,6 +111,17 @@ impl Job {
         name
     }
 
+    /// How a [`Dialect::Listed`] model is told of the tools.
+    pub(super) fn tool_instructions(&self) -> String {
+        let talk = OfferedTool {
+            name: self.talk_tool(),
+            description: "Talk with the user: greetings, general knowledge, advice and writing."
+                .into(),
+            schema: json!({"type": "object", "properties": {}}),
+        };
+        tool_instructions(&Vec::from_iter(self.tools.iter().chain([&talk]).map(describe)))
+    }
+
     pub(super) fn follows_results(&self) -> bool {
         matches!(self.messages.last(), Some(Message::Tool(_)))
     }
@@ -170,7 +181,7 @@ impl Template {
         if job.wants_reasoning() && !self.can_reason {
             return Err(unsupported("this model does not reason; leave `reasoning` unset"));
         }
-        let mut tools: Vec<Value> = job.tools.iter().filter(|_| with_tools).map(describe).collect();
+        let tools: Vec<Value> = job.tools.iter().filter(|_| with_tools).map(describe).collect();
         let mut system = vec![job.instructions.clone()];
         if let Some(schema) = &job.output_schema {
             system
@@ -178,13 +189,7 @@ impl Template {
         }
         let listed = self.dialect == Dialect::Listed;
         if listed && !tools.is_empty() {
-            tools.push(describe(&OfferedTool {
-                name: job.talk_tool(),
-                description:
-                    "Talk with the user: greetings, general knowledge, advice and writing.".into(),
-                schema: json!({"type": "object", "properties": {}}),
-            }));
-            system.push(tool_instructions(&tools));
+            system.push(job.tool_instructions());
         }
         system.retain(|text| !text.is_empty());
 
