@@ -4,9 +4,14 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::Instant;
-use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
+use traitclaw_core::internal::lock;
+use traitclaw_core::{Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply};
 
+use super::retry::MAX_WAIT;
 use crate::error::setup;
+
+/// For a provider that does not say how long to wait.
+const USUAL_PAUSE: Duration = Duration::from_secs(1);
 
 /// A limit on requests. A clone is a handle, so many models and agents can share one.
 ///
@@ -65,16 +70,53 @@ impl Pace {
 }
 
 /// A model whose requests count against a [`RequestLimit`].
+///
+/// When the provider answers one with its own rate limit, those in the queue wait as long as it
+/// asks, and so do not use up their retries.
 #[derive(Debug, Clone)]
 pub struct Limited<M> {
     model: M,
     limit: RequestLimit,
+    queue: Arc<Queue>,
+}
+
+#[derive(Debug, Default)]
+struct Queue {
+    /// Held by the next to go, so that a request that was just refused goes last.
+    front: Mutex<()>,
+    paused_until: std::sync::Mutex<Option<Instant>>,
 }
 
 impl<M: Model> Limited<M> {
     /// Puts `model` under `limit`.
     pub fn new(model: M, limit: RequestLimit) -> Self {
-        Self { model, limit }
+        Self { model, limit, queue: Arc::default() }
+    }
+}
+
+impl Queue {
+    async fn wait(&self, pace: Option<&Pace>) {
+        let _front = self.front.lock().await;
+        loop {
+            if let Some(pace) = pace {
+                pace.wait().await;
+            }
+            let Some(until) = self.pause() else { return };
+            tokio::time::sleep_until(until).await;
+        }
+    }
+
+    fn pause(&self) -> Option<Instant> {
+        lock(&self.paused_until).filter(|until| *until > Instant::now())
+    }
+
+    fn heed(&self, error: &ModelError) {
+        let pause = error.retry_after.unwrap_or(USUAL_PAUSE);
+        // A longer wait is not retried either, and is better told at once.
+        if error.kind == ModelErrorKind::RateLimit && pause <= MAX_WAIT {
+            let mut until = lock(&self.paused_until);
+            *until = until.max(Some(Instant::now() + pause));
+        }
     }
 }
 
@@ -99,9 +141,7 @@ impl<M: Model> Model for Limited<M> {
             Some(slots) => slots.acquire().await.ok(),
             None => None,
         };
-        if let Some(pace) = &self.limit.pace {
-            pace.wait().await;
-        }
-        self.model.reply(request, deltas).await
+        self.queue.wait(self.limit.pace.as_deref()).await;
+        self.model.reply(request, deltas).await.inspect_err(|error| self.queue.heed(error))
     }
 }

@@ -5,6 +5,7 @@ use async_trait::async_trait;
 use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
 pub(crate) const DEFAULT_RETRIES: u32 = 3;
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// Sends a request again after a [transient](ModelError::is_transient) failure.
 ///
@@ -21,7 +22,7 @@ pub struct Retry<M> {
 impl<M: Model> Retry<M> {
     /// Three retries, the first after half a second, and none after more than a minute.
     pub fn new(model: M) -> Self {
-        let (first_wait, max_wait) = (Duration::from_millis(500), Duration::from_secs(60));
+        let (first_wait, max_wait) = (Duration::from_millis(500), MAX_WAIT);
         Self { model, max_retries: DEFAULT_RETRIES, first_wait, max_wait }
     }
 

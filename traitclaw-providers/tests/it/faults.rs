@@ -3,6 +3,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::task::JoinSet;
 use tokio::time::Instant;
 use traitclaw::{
     Agent, Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply, async_trait,
@@ -156,4 +157,33 @@ async fn a_limit_of_zero_is_refused() {
         assert!(Agent::builder().model(model).build().is_err());
     }
     assert!(server.received().is_empty());
+}
+
+/// Answers with its rate limit until this time.
+struct Throttled(ModelInfo, Instant);
+
+#[async_trait]
+impl Model for Throttled {
+    fn info(&self) -> &ModelInfo {
+        &self.0
+    }
+
+    async fn reply(&self, _: &ModelRequest<'_>, _: &mut Deltas<'_>) -> Result<Reply, ModelError> {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        let mut error = ModelError::new(ModelErrorKind::RateLimit, "Wait.");
+        error.retry_after = Some(Duration::from_secs(1));
+        if Instant::now() < self.1 { Err(error) } else { Ok(Reply::default()) }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_batch_outlasts_the_providers_rate_limit() {
+    let eight = || RequestLimit::new().concurrent(8);
+    for limit in [eight(), eight().per_minute(6000), RequestLimit::new().per_minute(6000)] {
+        let model = Throttled(ModelInfo::default(), Instant::now() + Duration::from_secs(5));
+        let model = Arc::new(Retry::new(Limited::new(model, limit)));
+        let runs =
+            (0..100).map(|_| model.clone()).map(|m| async move { ask(&m, false).await.result });
+        assert!(JoinSet::from_iter(runs).join_all().await.iter().all(Result::is_ok));
+    }
 }
