@@ -74,10 +74,14 @@ impl Decision {
 /// resumable.
 ///
 /// A closure `|pending: Pending, cx: ToolContext| async move { .. }` is one.
-#[async_trait]
+#[async_trait] // Put `#[async_trait]` on your `impl`.
 pub trait Approver: Send + Sync + 'static {
     /// Decides about a call that needs approval.
-    async fn approve(&self, pending: &Pending, cx: &ToolContext) -> Decision;
+    async fn approve(
+        &self, // Put `#[async_trait]` on your `impl`.
+        pending: &Pending,
+        cx: &ToolContext,
+    ) -> Decision;
 
     /// Gives the result of a call that waits for one from outside.
     async fn answer(&self, _pending: &Pending, _cx: &ToolContext) -> Decision {

@@ -56,6 +56,11 @@ pub enum Event {
         /// Time since the call reached the gate.
         elapsed: Duration,
     },
+    /// A hook refused a message from the inbox, which is dropped.
+    MessageRefused {
+        /// The hook's reason.
+        reason: String,
+    },
     /// The history was shortened to fit the model's context window.
     Compacted {
         /// Its size before, estimated.

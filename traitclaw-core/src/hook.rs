@@ -1,17 +1,23 @@
 use async_trait::async_trait;
 
-use crate::{ModelRequest, Reply, ToolCall, ToolResult, Values};
+use crate::{ModelRequest, Prompt, Reply, ToolCall, ToolResult, Values};
 
-/// Watches, changes or refuses model requests and tool calls. Implement the methods you need.
+/// Watches, changes or refuses prompts, model requests and tool calls. Implement what you need.
 ///
 /// A refusal of a request or reply stops the run, resumably. A refusal of a call or result goes to
 /// the model as an error result. A hook that panics has refused. An agent's hooks also see what its
 /// sub-agents do.
-#[async_trait]
+#[async_trait] // Put `#[async_trait]` on your `impl`.
 #[allow(unused_variables)]
 pub trait Hook: Send + Sync + 'static {
+    /// Before each new prompt or inbox message is stored or changes anything. A change is for good.
+    /// A refusal leaves the conversation, and the calls that wait in it, as they were.
+    async fn before_prompt(&self, prompt: &mut Prompt, values: &Values) -> Result<(), Refusal> {
+        Ok(())
+    }
+
     /// Before each model request. A change holds for this request only. A refusal takes the user's
-    /// unanswered messages out of the history, until the run is resumed.
+    /// unanswered messages out of the history, though not the journal, until the run is resumed.
     async fn before_model(
         &self,
         request: &mut ModelRequest<'_>,

@@ -34,7 +34,18 @@ impl fmt::Debug for Values {
 
 /// A tool or hook asked for a value that the request did not carry.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("the request has no `{type_name}`; pass it with `.value(..)`, also when resuming")]
+#[error("{LACK} `{type_name}`; {CURE}")]
 pub struct MissingValue {
     type_name: &'static str,
+}
+
+const LACK: &str = "the request has no";
+const CURE: &str = "pass it with `.value(..)`, also when resuming";
+
+/// Traces `error` if it tells of a [`MissingValue`], which only the program's author can cure.
+/// It goes by the text, since a refusal or an `anyhow` error has lost the type.
+pub(crate) fn trace_if_missing(tool: &str, error: &str) {
+    if let Some(start) = error.strip_suffix(CURE).and_then(|rest| rest.rfind(LACK)) {
+        tracing::error!(tool, error = &error[start..], "a call failed for want of a value");
+    }
 }

@@ -6,7 +6,11 @@ use traitclaw_core::{Run, Values, async_trait};
 #[async_trait]
 pub trait Completion: Send + Sync + 'static {
     /// `Ok` ends the run. `Err` goes to the model, which works on, within the run's limits.
-    async fn check(&self, run: &Run, values: &Values) -> Result<(), String>;
+    async fn check(
+        &self, // Put `#[async_trait]` on your `impl`.
+        run: &Run,
+        values: &Values,
+    ) -> Result<(), String>;
 }
 
 #[async_trait]

@@ -44,7 +44,8 @@ pub enum BuildError {
     Rule(#[from] RuleError),
     /// A permission rule names no tool, so it would guard nothing.
     #[error(
-        "in the rule `{rule}`, {error}. If the tool comes later, name it in `.later_tools(..)`"
+        "in the rule `{rule}`, {error}. If the tool comes later, name it in `.later_tools(..)`{}",
+        if cfg!(feature = "tools") { "" } else { ". Built-ins, such as `Read`, exist only with the `tools` feature of traitclaw" }
     )]
     RuleTool {
         /// The rule.
@@ -92,7 +93,7 @@ pub enum Cause {
         /// Its error.
         message: String,
     },
-    /// A hook refused a request or a reply.
+    /// A hook refused a prompt, a request or a reply.
     #[error(transparent)]
     Hook(#[from] Refusal),
     /// Why the last typed answer was not accepted.

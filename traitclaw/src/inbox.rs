@@ -8,7 +8,8 @@ type Source = dyn Fn(&Conversation) -> Vec<Prompt> + Send + Sync;
 
 /// Messages for a run that is under way, which reach the model at its next step.
 ///
-/// Pass one to [`Request::inbox`](crate::Request::inbox) and keep a clone.
+/// Pass one to [`Request::inbox`](crate::Request::inbox) and keep a clone. A message that
+/// [`Hook::before_prompt`](crate::Hook::before_prompt) refuses is dropped, and the run goes on.
 #[derive(Clone, Default)]
 pub struct Inbox {
     left: Arc<Mutex<Vec<Prompt>>>,

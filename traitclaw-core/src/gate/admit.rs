@@ -149,6 +149,9 @@ impl Gate {
     ) -> Result<(Decoded<'t>, Option<String>), TurnedAway> {
         let ToolCall { name, arguments, .. } = cx.call();
         let Some(tool) = tools.get(name) else {
+            if let Some(why) = self.lineage().find_map(|gate| gate.permissions.why_banned(name)) {
+                return Err(denied(&why));
+            }
             let message = format!("Unknown tool: {}", RegistryError::unknown(name, tools.names()));
             return Err(TurnedAway::Failed(Failure::UnknownTool, message));
         };

@@ -9,6 +9,7 @@ use super::cap::cap;
 use super::execute::within_grace;
 use crate::text::hide_url_credentials;
 use crate::tool::Effect;
+use crate::values::trace_if_missing;
 use crate::{
     ArgumentError, Content, Decision, Event, Failure, Need, Outcome, Paused, Pending, ToolCall,
     ToolContext, ToolError, ToolResult, Wait,
@@ -58,7 +59,9 @@ impl Closing {
     }
 
     pub(super) async fn fail(&mut self, failure: Failure, message: &str) -> ToolResult {
-        self.finish(vec![Content::Text(hide_url_credentials(message).into())], Some(failure)).await
+        let message = hide_url_credentials(message);
+        trace_if_missing(&self.cx.call().name, &message);
+        self.finish(vec![Content::Text(message.into())], Some(failure)).await
     }
 
     pub(super) async fn finish(
@@ -74,6 +77,7 @@ impl Closing {
         for hook in gate.all_hooks() {
             let verdict = async { hook.after_tool(call, &mut result, &gate.values).await };
             if let Err(refusal) = Box::pin(within_grace(gate, verdict)).await {
+                trace_if_missing(&call.name, &refusal.0);
                 result = ToolResult::failed(
                     call,
                     Failure::Denied,
@@ -118,6 +122,8 @@ impl Drop for Closing {
 
 fn trace_sources(tool: &str, error: &ToolError) {
     for source in std::iter::successors(error.as_error().source(), |source| source.source()) {
-        tracing::warn!(tool, source = %hide_url_credentials(&source.to_string()), "cause of a tool's error");
+        let source = hide_url_credentials(&source.to_string()).into_owned();
+        tracing::warn!(tool, %source, "cause of a tool's error");
+        trace_if_missing(tool, &source);
     }
 }

@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Approver, CancellationToken, Conversation, Decided, Event, Failure, Hook, Limits, Listener,
-    Need, Permissions, Stop, ToolCall, ToolResult, ToolSet, Usage, Values, Wait, lock,
+    Need, Permissions, Prompt, Refusal, Stop, ToolCall, ToolResult, ToolSet, Usage, Values, Wait,
+    lock,
 };
 
 /// What every call of one run passes through, whoever makes it: a model, an MCP client or a person.
@@ -126,6 +127,14 @@ impl Gate {
                 ToolResult::failed(&label, Failure::Denied, message)
             }
         }
+    }
+
+    /// Puts a new prompt to the hooks.
+    pub async fn before_prompt(&self, prompt: &mut Prompt) -> Result<(), Refusal> {
+        for hook in self.all_hooks() {
+            execute::within_grace(self, hook.before_prompt(prompt, &self.values)).await?;
+        }
+        Ok(())
     }
 
     /// Tells the listener of an event, which is made only if there is one.

@@ -1,6 +1,8 @@
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Gate, Permission, Rule, Subject, ToolDefinition};
+use crate::{Access, Gate, Permission, Rule, Subject, ToolDefinition, ToolSet};
 
 /// An agent's mode and rules. Deny beats ask, ask beats allow, and allow beats the mode.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,10 +28,33 @@ pub(crate) enum Verdict {
 }
 
 impl Permissions {
+    /// `tools` less those that a deny rule with no pattern names, of which no call could run.
+    pub fn offered(&self, tools: ToolSet) -> ToolSet {
+        if self.bans().next().is_none() {
+            return tools;
+        }
+        // Kept with the set, so that runs under the same rules share one encoding of their tools.
+        #[derive(Clone)]
+        struct Offered(ToolSet);
+        let mut key = DefaultHasher::new();
+        self.bans().for_each(|rule| rule.tool.hash(&mut key));
+        let offered = || Offered(tools.filter(|tool| self.why_banned(tool.name()).is_none()));
+        tools.memo().get_or_insert_with(key.finish(), offered).0
+    }
+
+    /// Why no call of the tool `name` runs, if none does.
+    pub(crate) fn why_banned(&self, name: &str) -> Option<String> {
+        self.bans().find(|rule| rule.is_about(name)).map(denial)
+    }
+
+    fn bans(&self) -> impl Iterator<Item = &Rule> {
+        self.deny.iter().filter(|rule| rule.pattern.is_none())
+    }
+
     pub(crate) fn judge(&self, tool: &ToolDefinition, access: &Access) -> Verdict {
         let touches = |rule: &&Rule| restricts(rule, tool, access);
         if let Some(rule) = self.deny.iter().find(touches) {
-            return Verdict::Deny(format!("the rule `{rule}` denies it"));
+            return Verdict::Deny(denial(rule));
         }
         if let Some(rule) = self.ask.iter().find(touches) {
             return Verdict::Ask(format!("the rule `{rule}` asks for approval"));
@@ -54,6 +79,11 @@ impl Permissions {
 }
 
 impl Gate {
+    /// What this gate and those above it [offer](Permissions::offered) of `tools`.
+    pub fn offered(&self, tools: ToolSet) -> ToolSet {
+        self.lineage().fold(tools, |tools, gate| gate.permissions.offered(tools))
+    }
+
     /// Whether the modes and rules of this gate, and of those above it, allow `access` unasked.
     ///
     /// For a tool that finds out halfway what else it would touch, as at a redirect.
@@ -82,6 +112,10 @@ impl Gate {
     fn why_read_only(&self) -> Option<String> {
         self.lineage().find_map(|gate| gate.conversation.why_read_only())
     }
+}
+
+fn denial(rule: &Rule) -> String {
+    format!("the rule `{rule}` denies it")
 }
 
 /// Whether `rules` name the whole tool, or cover everything that the call touches.

@@ -24,7 +24,7 @@ use tokio::sync::watch;
 use crate::{ToolCall, ToolContext, ToolDefinition, ToolResult};
 
 /// A source of tools for an agent. Only [`tools`](Self::tools) must be implemented.
-#[async_trait]
+#[async_trait] // Put `#[async_trait]` on your `impl`.
 pub trait ToolRegistry: Send + Sync + 'static {
     /// The tools as they are now. Asked before every model request, so return a clone of the same
     /// set for as long as nothing has changed.

@@ -33,7 +33,7 @@ pub enum Stop {
     InvalidCalls,
     /// The model kept giving typed answers that were not valid.
     InvalidAnswer,
-    /// A hook refused a request or a reply.
+    /// A hook refused a prompt, a request or a reply.
     Blocked,
     /// The provider failed.
     ModelFailed,

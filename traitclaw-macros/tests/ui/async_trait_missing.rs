@@ -34,6 +34,18 @@ impl Tool for ByHand {
     }
 }
 
+impl Hook for ByHand {
+    async fn before_prompt(&self, _: &mut Prompt, _: &Values) -> Result<(), Refusal> {
+        unimplemented!()
+    }
+}
+
+impl Approver for ByHand {
+    async fn approve(&self, _: &Pending, _: &ToolContext) -> Decision {
+        unimplemented!()
+    }
+}
+
 fn main() {
     let _ = StaticRegistry::new().tool(Find).tool(ByHand);
 }

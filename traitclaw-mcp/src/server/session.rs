@@ -121,7 +121,7 @@ impl ServerHandler for Session {
         if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
             return Err(ErrorData::invalid_params("the list has one page, and no cursor", None));
         }
-        let tools = self.server.current_tools().await;
+        let tools = self.server.permissions.offered(self.server.current_tools().await);
         Ok(ListToolsResult::with_all_items(convert::listing(&tools).to_vec()))
     }
 

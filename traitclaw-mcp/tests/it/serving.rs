@@ -185,3 +185,12 @@ async fn copying_a_gate_keeps_the_hooks_that_the_server_has() {
     let server = tools::server().hook(RefuseAll).gated_like(&Gate::default());
     assert_has(answer_of(server, "tools/call", json!({"name": "count"})).await, "closed today");
 }
+
+#[tokio::test]
+async fn a_tool_that_is_denied_outright_is_not_listed() {
+    let mut gate = Gate::default();
+    std::sync::Arc::make_mut(&mut gate.permissions).deny.push("lo*".parse().unwrap());
+    let server = || ToolServer::new(vec![Box::new(Long)]).gated_like(&gate);
+    assert_eq!(answer_of(server(), "tools/list", json!({})).await["result"]["tools"], json!([]));
+    assert_has(answer_of(server(), "tools/call", json!({"name": "long"})).await, "denies it");
+}

@@ -74,6 +74,7 @@ async fn begin(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
     let is_first = input.0.length == 0;
     let report = ctx.execute_activity(Activities::begin, input, options).await?;
     let (failure, now) = (report.cause.clone().filter(|_| is_first), ctx.workflow_time());
+    let is_refused = report.next == Next::Stopped(Stop::Blocked);
     ctx.state_mut(|run| {
         run.openings.pop_front();
         run.opened += 1;
@@ -85,7 +86,7 @@ async fn begin(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
     failure.map_or(Ok(()), |cause| {
         Err(end(
             ctx,
-            Stop::Failed,
+            if is_refused { Stop::Blocked } else { Stop::Failed },
             ApplicationFailure::non_retryable(std::io::Error::other(cause)).into(),
         ))
     })

@@ -209,3 +209,20 @@ async fn f20_the_window_that_a_provider_revealed_is_kept_between_steps() {
         .await;
     assert_eq!(log.lines().iter().filter(|line| *line == "refused").count(), 1);
 }
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn a_refused_prompt_stays_out_of_the_journal() {
+    let queue = Queue::new().await;
+    let agent = Agent::builder().model(ScriptedModel::new());
+    let agent = agent.before_prompt(|_, _| Err("no secrets".into())).build().unwrap();
+    queue
+        .serving(AgentWorker::new(agent), async {
+            let run = queue.agents.start("refused", RunRequest::new("PIN")).await.unwrap();
+            let error = run.result().await.unwrap_err();
+            assert_eq!(error.stop(), Some(Stop::Blocked));
+            assert!(error.to_string().contains("no secrets"), "{error}");
+            assert!(run.load().await.unwrap().messages().is_empty());
+        })
+        .await;
+}

@@ -24,6 +24,7 @@ impl AgentBuilder {
         tool_search::resolve_names(&mut self.options.settings, &tools)?;
 
         let permissions = self.permissions(&toolbox)?;
+        let tools = permissions.offered(tools);
 
         let model = self.resolve_model()?;
         let mut request = ModelRequest::new(&[]);

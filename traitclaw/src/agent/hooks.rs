@@ -1,7 +1,7 @@
 //! Hooks made of one closure.
 
 use traitclaw_core::{
-    Hook, ModelRequest, Refusal, Reply, ToolCall, ToolResult, Values, async_trait,
+    Hook, ModelRequest, Prompt, Refusal, Reply, ToolCall, ToolResult, Values, async_trait,
 };
 
 use crate::AgentBuilder;
@@ -33,6 +33,10 @@ macro_rules! closure_hook {
     };
 }
 
+closure_hook! {
+    /// Adds a closure as [`Hook::before_prompt`].
+    before_prompt(prompt: &mut Prompt), reviews_replies = false
+}
 closure_hook! {
     /// Adds a closure as [`Hook::before_model`].
     before_model(request: &mut ModelRequest<'_>), reviews_replies = false

@@ -141,6 +141,8 @@ impl Driver {
                 ToolChoice::Required | ToolChoice::Tool(_) if self.run.turns() > 0 => {
                     ToolChoice::Auto
                 }
+                // A provider refuses the choice of a tool that it is not offered.
+                ToolChoice::Tool(name) if tools.get(name).is_none() => ToolChoice::Auto,
                 choice => choice.clone(),
             };
         request

@@ -33,6 +33,7 @@ mod calls;
 mod context;
 mod early;
 mod open;
+mod prompts;
 mod spans;
 mod stepping;
 mod trace_content;
@@ -133,7 +134,7 @@ impl Driver {
         if let Some(typed) = &mut self.request.typed {
             step = typed.steer(&self.run, step)?;
         }
-        if matches!(step, Step::AskModel | Step::Stop(Stop::Finished)) && self.read_inbox() {
+        if matches!(step, Step::AskModel | Step::Stop(Stop::Finished)) && self.read_inbox().await {
             return Ok(());
         }
         self.commit().await?;
@@ -156,13 +157,16 @@ impl Driver {
         }
     }
 
-    fn read_inbox(&mut self) -> bool {
+    async fn read_inbox(&mut self) -> bool {
         let Some(inbox) = self.request.inbox.as_ref().filter(|_| self.run.stopped().is_none())
         else {
             return false;
         };
         let mut messages = inbox.take();
         messages.extend(inbox.fetch(&self.gate.conversation));
+        if !messages.is_empty() {
+            messages = Box::pin(prompts::screen_messages(&self.gate, messages)).await;
+        }
         self.run.keep_saved_values();
         let any = !messages.is_empty();
         messages.into_iter().for_each(|message| self.run.say(message));
@@ -182,24 +186,29 @@ impl Driver {
             }
         }
         // A message may have come while the checks ran.
-        if self.read_inbox() { Ok(()) } else { Err(Stop::Finished.into()) }
+        if self.read_inbox().await { Ok(()) } else { Err(Stop::Finished.into()) }
     }
 
-    /// The tools as they are now.
+    /// The tools as they are now, less those that the rules deny outright.
     async fn tools(&mut self) -> Result<ToolSet, Halt> {
         if let Some(refresh) = self.registry.refresh() {
             unless_cancelled(&self.gate, refresh).await?;
         }
-        let mut tools = self.registry.tools();
+        let mut tools = self.gate.offered(self.registry.tools());
         if let Some(search) = &mut self.search {
             tools = search.offer(tools, &self.gate.conversation);
         }
         if let Some(typed) = &self.request.typed {
             tools = typed.offer(tools);
         }
-        if !ReadResult::is_needed(&self.gate.conversation) {
-            return Ok(tools);
+        if ReadResult::is_needed(&self.gate.conversation) {
+            tools = self.add_pager(tools);
         }
+        // Again, for the tools that the run has added.
+        Ok(self.gate.offered(tools))
+    }
+
+    fn add_pager(&mut self, tools: ToolSet) -> ToolSet {
         self.with_pager.take_if(|(without, _)| !without.is_same(&tools));
         let add_pager = || {
             (
@@ -207,7 +216,7 @@ impl Driver {
                 ToolSet::merge(&[tools, ToolSet::from_iter([RegisteredTool::new(ReadResult)])]),
             )
         };
-        Ok(self.with_pager.get_or_insert_with(add_pager).1.clone())
+        self.with_pager.get_or_insert_with(add_pager).1.clone()
     }
 
     /// Makes what has happened so far survive a crash.

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use traitclaw_core::driver::Gate;
-use traitclaw_core::internal::panic::{catch, caught};
+use traitclaw_core::internal::panic::caught;
 use traitclaw_core::internal::resolve_tool_name;
-use traitclaw_core::{CancellationToken, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry};
+use traitclaw_core::{
+    CancellationToken, Conversation, Prices, Prompt, Run, Stop, ToolChoice, ToolRegistry,
+};
 
 use super::Driver;
 use super::context::Gauge;
+use super::prompts::screen_messages;
 use crate::request::{Scope, paragraphs};
 use crate::session::{Journal, StoreError};
 use crate::tool_search::LocalSearch;
@@ -21,6 +24,9 @@ const SCOPE: &str = "traitclaw.scope";
 impl Driver {
     /// A request that fails here leaves its run as it was.
     pub(super) async fn open(mut request: Request) -> Result<Self, RunError> {
+        if let Err(refusal) = request.screen_prompt().await {
+            return Err(RunError::because(refusal.into(), *request.run.unwrap_or_default()));
+        }
         let held = request.return_to_session();
         let (mut run, journal) = match (request.run.take(), request.session.is_some()) {
             (run, false) => (run.map_or_else(Run::new, |run| *run), None),
@@ -35,7 +41,7 @@ impl Driver {
                 }
             }
         };
-        let begun = catch(|| request.begin(&mut run, journal.as_deref()));
+        let begun = caught(request.begin(&mut run, journal.as_deref())).await;
         match begun.map_err(Cause::Panicked).flatten() {
             Ok(registry) => Ok(Self::new(request, run, journal, registry)),
             Err(cause) => {
@@ -82,7 +88,7 @@ struct Inherited<T>(T);
 
 impl Request {
     /// Checks the request, then starts or resumes the run.
-    pub(super) fn begin(
+    pub(super) async fn begin(
         &mut self,
         run: &mut Run,
         journal: Option<&dyn Journal>,
@@ -115,8 +121,10 @@ impl Request {
         if let (Some(inbox), Some(Stop::Finished), None) =
             (&self.inbox, run.stopped(), &self.prompt)
         {
-            let follow_up: Vec<_> =
-                inbox.fetch(run.conversation()).into_iter().flat_map(|m| m.0).collect();
+            let (gate, messages) =
+                (Box::new(self.gate_for_prompts()), inbox.fetch(run.conversation()));
+            let messages = Box::pin(screen_messages(&gate, messages)).await;
+            let follow_up: Vec<_> = messages.into_iter().flat_map(|m| m.0).collect();
             self.prompt = (!follow_up.is_empty()).then_some(Prompt(follow_up));
         }
         run.keep_saved_values();
@@ -175,15 +183,21 @@ impl Request {
         Some(toolbox)
     }
 
-    fn gate(&mut self, run: &mut Run) -> Gate {
-        let mut gate = self.agent.unhosted_gate(run.conversation().clone());
-        if let Some(mode) = self.scope.mode.filter(|mode| *mode < gate.permissions.mode) {
-            Arc::make_mut(&mut gate.permissions).mode = mode;
-        }
+    /// The agent's gate, with the values of the parent and of this request.
+    pub(super) fn gate_with_values(&self, conversation: Conversation) -> Gate {
+        let mut gate = self.agent.unhosted_gate(conversation);
         if let Some(parent) = &self.parent {
             gate.values.extend(&parent.values);
         }
         gate.values.extend(&self.values);
+        gate
+    }
+
+    fn gate(&mut self, run: &mut Run) -> Gate {
+        let mut gate = self.gate_with_values(run.conversation().clone());
+        if let Some(mode) = self.scope.mode.filter(|mode| *mode < gate.permissions.mode) {
+            Arc::make_mut(&mut gate.permissions).mode = mode;
+        }
         if let Some(prices) = self.agent.0.options.prices {
             gate.values.insert(Inherited(prices));
         }

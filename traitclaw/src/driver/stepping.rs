@@ -95,7 +95,13 @@ impl Request {
         run.keep_entries();
         let kept = Kept::default();
         let registry = match &work {
-            Work::Begin => catch(|| self.begin(&mut run, Some(&kept))),
+            Work::Begin => match self.screen_prompt().await {
+                Ok(()) => caught(self.begin(&mut run, Some(&kept))).await,
+                Err(refusal) => {
+                    let next = Next::Stopped(Stop::Blocked);
+                    return Stepped::new(&run, Vec::new(), next, Some(refusal.into()), max_time);
+                }
+            },
             Work::Advance | Work::Call { .. } => catch(|| self.narrow(&mut run)),
             Work::Stop { stop, lost } => {
                 lost.iter().for_each(|index| run.call_started(*index));

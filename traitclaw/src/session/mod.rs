@@ -81,18 +81,26 @@ impl<S: Into<String>> From<S> for SessionKey {
 pub struct SessionInfo {
     /// Its id.
     pub id: String,
-    /// The start of its first prompt.
+    /// The start of its first prompt that no hook refused.
     pub title: String,
     /// When it was last written.
     pub updated: SystemTime,
     /// How it last stopped; none while it runs, or after a crash.
     pub stop: Option<Stop>,
+    /// Whether the title's prompt may still be withdrawn.
+    is_title_new: bool,
 }
 
 impl SessionInfo {
     /// A session with no entries.
     pub fn new(id: impl Into<String>) -> Self {
-        Self { id: id.into(), title: String::new(), updated: SystemTime::now(), stop: None }
+        Self {
+            id: id.into(),
+            title: String::new(),
+            updated: SystemTime::now(),
+            stop: None,
+            is_title_new: false,
+        }
     }
 
     /// Takes in what `entries` change.
@@ -101,11 +109,15 @@ impl SessionInfo {
         for entry in entries {
             match entry {
                 Entry::Stopped(stop) => self.stop = Some(*stop),
-                Entry::Prompted(prompt) if self.title.is_empty() => {
-                    self.title = head(&Content::join_text(prompt), TITLE_BYTES).into();
-                    self.stop = None;
+                Entry::Prompted(prompt) => {
+                    (self.stop, self.is_title_new) = (None, self.title.is_empty());
+                    if self.is_title_new {
+                        self.title = head(&Content::join_text(prompt), TITLE_BYTES).into();
+                    }
                 }
-                Entry::Prompted(_) | Entry::Resumed => self.stop = None,
+                Entry::Resumed => self.stop = None,
+                Entry::Replied { .. } => self.is_title_new = false,
+                Entry::Withdrawn { .. } if self.is_title_new => self.title.clear(),
                 _ => {}
             }
         }
@@ -113,24 +125,33 @@ impl SessionInfo {
 }
 
 /// Where sessions are kept.
-#[async_trait]
+#[async_trait] // Put `#[async_trait]` on your `impl`.
 pub trait SessionStore: Send + Sync + 'static {
     /// Takes a session for writing, and gives its entries so far. Until the journal is dropped or
     /// its process dies, anyone else gets [`StoreError::Busy`]. With `create`, a missing one is made.
     async fn open(
-        &self,
+        &self, // Put `#[async_trait]` on your `impl`.
         key: &SessionKey,
         create: bool,
     ) -> Result<(Vec<Entry>, Box<dyn Journal>), StoreError>;
 
     /// A session's entries, even while it is being written.
-    async fn read(&self, key: &SessionKey) -> Result<Vec<Entry>, StoreError>;
+    async fn read(
+        &self, // Put `#[async_trait]` on your `impl`.
+        key: &SessionKey,
+    ) -> Result<Vec<Entry>, StoreError>;
 
     /// The sessions of `owner`, newest first.
-    async fn list(&self, owner: Option<&str>) -> Result<Vec<SessionInfo>, StoreError>;
+    async fn list(
+        &self, // Put `#[async_trait]` on your `impl`.
+        owner: Option<&str>,
+    ) -> Result<Vec<SessionInfo>, StoreError>;
 
     /// Removes a session that no one is writing, and those within it.
-    async fn delete(&self, key: &SessionKey) -> Result<(), StoreError>;
+    async fn delete(
+        &self, // Put `#[async_trait]` on your `impl`.
+        key: &SessionKey,
+    ) -> Result<(), StoreError>;
 
     /// A session's run as it stands.
     async fn load(&self, key: &SessionKey) -> Result<Run, StoreError> {
@@ -172,7 +193,10 @@ pub trait SessionStore: Send + Sync + 'static {
 #[async_trait]
 pub trait Journal: Send + Sync {
     /// Adds all of `entries` or none. When it returns, they survive a crash.
-    async fn append(&mut self, entries: Vec<Entry>) -> Result<(), StoreError>;
+    async fn append(
+        &mut self, // Put `#[async_trait]` on your `impl`.
+        entries: Vec<Entry>,
+    ) -> Result<(), StoreError>;
 }
 
 #[async_trait]

@@ -130,6 +130,16 @@ async fn a_refused_prompt_never_reaches_the_model_with_a_later_one() {
 }
 
 #[tokio::test]
+async fn a_withdrawn_prompt_is_not_the_title() {
+    let store = MemoryStore::new();
+    let agent = guarded_agent(&ScriptedModel::new().says("Hello."), &store);
+    for (prompt, title) in [("My PIN is 1234", ""), ("Hi", "Hi"), ("My PIN is 1234", "Hi")] {
+        drop(agent.request(prompt).session("s").await);
+        assert_eq!(store.list(None).await.unwrap()[0].title, title);
+    }
+}
+
+#[tokio::test]
 async fn resuming_puts_a_refused_prompt_to_the_hooks_again() {
     let model = ScriptedModel::new().says("Noted.");
     let agent = guarded_agent(&model, &MemoryStore::new());

@@ -13,6 +13,7 @@ mod mcp;
 #[cfg(feature = "tools")]
 mod orchestration;
 mod panics;
+mod prompts;
 mod registries;
 mod requests;
 mod rules;

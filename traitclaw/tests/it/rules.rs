@@ -13,8 +13,40 @@ fn a_rule_that_names_no_tool_fails_the_build() {
         assert!(matches!(built.build(), Err(BuildError::RuleTool { .. })));
     }
     assert!(agent().only([""; 0]).deny("DropTable").deny("read_result").build().is_ok());
-    #[cfg(feature = "tools")]
-    assert!(agent().deny("Bash(rm:*)").build().is_ok());
+}
+
+#[test]
+fn a_rule_for_a_built_in_holds_or_names_the_feature() {
+    let error = agent_on(&ScriptedModel::new()).deny("Read(a.txt)").build().err();
+    let names_feature = error.map(|error| error.to_string().contains("the `tools` feature"));
+    assert_eq!(names_feature, (!cfg!(feature = "tools")).then_some(true));
+}
+
+#[tokio::test]
+async fn a_tool_that_is_denied_outright_is_offered_to_no_one() {
+    let log = Log::default();
+    let with_tools = |model| {
+        let names = ["files__read", "files__write", "clock"];
+        names.into_iter().fold(agent_on(model), |agent, name| agent.tool(log.writer(name)))
+    };
+    let inner = ScriptedModel::new().calls("files__write", "{}").says("No.");
+    let model = ScriptedModel::new()
+        .calls("files__read", "{}")
+        .calls("below", json!({"prompt": "Write."}))
+        .says("Done.");
+    let below = with_tools(&inner).build().unwrap().as_tool("below", "Works.");
+    let agent = with_tools(&model).tool(below).deny("files__*").deny("clock(utc)");
+    let agent = agent.build().unwrap();
+    agent.run("Go").await.unwrap();
+    let offer = || agent.gate(Default::default()).offered(agent.registry().tools());
+    assert!(offer().is_same(&offer()), "runs share one encoding");
+
+    for (model, offered) in [(&model, &["clock", "below"][..]), (&inner, &["clock"])] {
+        let sent = model.requests();
+        assert_eq!(Vec::from_iter(sent[0].tools.iter().map(|tool| &*tool.name)), offered);
+        assert!(results(&sent[1].messages)[0].text().contains("the rule `files__*` denies it"));
+    }
+    assert!(log.lines().is_empty());
 }
 
 #[tokio::test]

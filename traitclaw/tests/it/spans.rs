@@ -182,3 +182,24 @@ async fn content_that_is_asked_for_has_the_shape_of_the_conventions() {
         }),
     );
 }
+
+#[tokio::test]
+async fn a_missing_value_is_traced_as_an_error() {
+    struct User;
+    let needy =
+        traitclaw::FnTool::new("needy", "Works.", json!({}), |_, cx: ToolContext| async move {
+            cx.value::<User>()?;
+            Ok("Done.")
+        });
+    let agent = agent_on(&ScriptedModel::new()).tool(needy);
+    let hooked = agent.clone().before_tool(|_, values| Ok(values.get::<User>().map(drop)?));
+    for agent in [agent, hooked] {
+        let recorder = Recorder::default();
+        let _second = Dispatch::new(tracing_subscriber::registry());
+        let subscriber = tracing_subscriber::registry().with(recorder.clone());
+        let agent = agent.build().unwrap();
+        assert!(agent.call_tool("needy", "{}").with_subscriber(subscriber).await.is_error());
+        let traced = recorder.0.lock().unwrap().pop().unwrap();
+        assert!(traced["tool"] == "needy" && traced["error"].to_string().contains("::User`"));
+    }
+}

@@ -142,3 +142,11 @@ fn a_misspelt_name_is_an_error_from_build() {
     let built = builder(&ScriptedModel::new(), ToolSearchTool::bm25().keep(["clokc"])).build();
     assert!(built.unwrap_err().to_string().contains("did you mean `clock`"));
 }
+
+#[tokio::test]
+async fn a_denied_tool_is_not_found() {
+    let model = searching(["refund"]).says("Done");
+    let agent = builder(&model, ToolSearchTool::bm25()).deny("refund_*").build().unwrap();
+    let output = agent.run("Go").await.unwrap();
+    assert!(output.tool_calls[0].result.as_ref().unwrap().starts_with("No tool matches"));
+}

@@ -2,7 +2,7 @@
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::session::{SessionKey, StoreError};
 
@@ -22,13 +22,22 @@ pub(super) fn claim_database(path: &Path) -> io::Result<()> {
     }
 }
 
-pub(super) struct SessionLock(File);
+pub(super) struct SessionLock {
+    file: File,
+    path: PathBuf,
+}
 
 impl SessionLock {
     pub(super) fn take(locks: &Path, number: i64, key: &SessionKey) -> Result<Self, StoreError> {
-        let file = private_file().create(true).open(locks.join(number.to_string()))?;
+        let path = locks.join(number.to_string());
+        let file = private_file().create(true).open(&path)?;
         match file.try_lock() {
-            Ok(()) => Ok(Self(file)),
+            // Its holder removed it after it was opened here, so it keeps no one else out.
+            #[cfg(unix)]
+            Ok(()) if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0 => {
+                Self::take(locks, number, key)
+            }
+            Ok(()) => Ok(Self { file, path }),
             Err(TryLockError::WouldBlock) => Err(StoreError::Busy(key.id.clone())),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
@@ -37,8 +46,12 @@ impl SessionLock {
 
 impl Drop for SessionLock {
     fn drop(&mut self) {
+        // While it is still locked, and only where `take` can tell that it is gone.
+        if cfg!(unix) {
+            drop(std::fs::remove_file(&self.path));
+        }
         // Closing is not enough while a child that is being started still shares the file.
-        drop(self.0.unlock());
+        drop(self.file.unlock());
     }
 }
 

@@ -43,7 +43,8 @@ const TABLES: &str = "
     ) STRICT;";
 
 /// Sessions in one SQLite file that only its user can read. A clone is a handle, and any number of
-/// processes on one machine may open the same file.
+/// processes on one machine may open the same file. The folder `NAME.locks` beside it has a file for
+/// each session in use.
 #[derive(Debug, Clone)]
 pub struct SqliteStore(Arc<Database>);
 
@@ -196,7 +197,7 @@ fn find(connection: &Connection, key: &SessionKey) -> Result<i64, StoreError> {
 fn info(row: &Row<'_>) -> Result<SessionInfo, StoreError> {
     let (id, title, micros, stop): (String, String, i64, String) = row.try_into()?;
     let updated = SystemTime::UNIX_EPOCH + Duration::from_micros(micros.unsigned_abs());
-    Ok(SessionInfo { id, title, updated, stop: serde_json::from_str(&stop)? })
+    Ok(SessionInfo { title, updated, stop: serde_json::from_str(&stop)?, ..SessionInfo::new(id) })
 }
 
 fn micros(time: SystemTime) -> i64 {

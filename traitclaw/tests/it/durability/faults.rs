@@ -48,7 +48,9 @@ async fn every_file_and_folder_is_private() {
     let store = SqliteStore::open(folder.path().join("new/deeper/s.db")).unwrap();
     writing(&store, &Log::default(), 1).request("Go.").session("a").await.unwrap();
     // Three folders, the database with its two side files, and two locks.
+    let held = store.open(&"a".into(), false).await.unwrap();
     assert_eq!(count_private(&folder.path().join("new")), 8);
+    drop(held);
 
     let touched = folder.path().join("touched.db");
     fs::File::create(&touched).unwrap().set_permissions(PermissionsExt::from_mode(0o644)).unwrap();
@@ -217,4 +219,32 @@ async fn a_write_too_large_for_the_disk_fails_alone() {
     let mut ended = futures_util::future::join_all(runs).await;
     assert!(matches!(store_error(&ended.remove(4).unwrap_err()), StoreError::Full));
     assert!(ended.iter().all(Result::is_ok), "{ended:?}");
+}
+
+#[tokio::test]
+async fn a_lock_file_goes_with_its_run() {
+    let folder = tempfile::tempdir().unwrap();
+    two_sessions(&folder.path().join("s.db")).await;
+    let left = folder.path().join("s.db.locks").read_dir().unwrap();
+    assert_eq!(Vec::from_iter(left.map(|entry| entry.unwrap().file_name())), ["setup"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_session_has_one_writer_while_its_lock_file_comes_and_goes() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("s.db");
+    two_sessions(&path).await;
+    let writer = std::sync::Arc::new(tokio::sync::Mutex::new(()));
+    let contenders = (0..4).map(|_| {
+        let (store, writer) = (SqliteStore::open(&path).unwrap(), writer.clone());
+        tokio::spawn(async move {
+            for _ in 0..500 {
+                if let Ok(_held) = store.open(&"a".into(), false).await {
+                    let _alone = writer.try_lock().expect("no other writer");
+                    tokio::task::yield_now().await;
+                }
+            }
+        })
+    });
+    futures_util::future::try_join_all(contenders).await.unwrap();
 }
