@@ -3,7 +3,8 @@
 //! The usual way gives each connection a task. Every chunk then crosses from that task to the
 //! run's, and on a runtime with several threads it wakes another thread.
 
-use std::pin::Pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -18,6 +19,7 @@ use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::net::TcpStream;
+use tokio::task::coop::unconstrained;
 use tower_service::Service;
 
 use super::failure::BoxError;
@@ -44,6 +46,9 @@ impl Connector {
         tcp.set_keepalive(Some(KEEPALIVE));
         tcp.set_keepalive_interval(Some(KEEPALIVE));
         tcp.set_keepalive_retries(Some(KEEPALIVE_PROBES));
+        // No probe is sent while data waits to be acknowledged.
+        #[cfg(any(target_os = "android", target_os = "linux"))]
+        tcp.set_tcp_user_timeout(Some(KEEPALIVE * KEEPALIVE_PROBES));
 
         let provider = CryptoProvider::get_default().cloned();
         let provider = provider.unwrap_or_else(|| aws_lc_rs::default_provider().into());
@@ -91,7 +96,8 @@ impl Connection {
             return ready;
         }
         self.advance(cx);
-        poll(nobody)
+        // Out of budget, tokio would put off what has just come, and then wake nobody.
+        pin!(unconstrained(poll_fn(poll))).poll(nobody)
     }
 
     /// Whether its last exchange is over, and the server is not known to have closed it.

@@ -1,4 +1,3 @@
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -8,7 +7,7 @@ use traitclaw_core::ModelError;
 use traitclaw_core::internal::text;
 
 use super::failure::Failure;
-use super::transport::{Body, Route, Transport};
+use super::transport::{Body, Reuse, Route, Transport};
 use crate::ConnectOptions;
 use crate::address::Address;
 use crate::error::setup;
@@ -29,8 +28,7 @@ pub(crate) struct Endpoint {
     stream: Route,
     headers: HeaderMap,
     secrets: Secrets,
-    /// Whether a connection may have been kept from an earlier request.
-    has_answered: AtomicBool,
+
     pub(super) idle_timeout: Duration,
     pub(super) max_reply_bytes: usize,
 }
@@ -54,7 +52,7 @@ impl Endpoint {
         }
         let origin = address.base.origin().ascii_serialization();
         let transport = match options.http_client.clone() {
-            Some(client) => Transport::Reqwest(client?),
+            Some(client) => Transport::through(client?),
             None => {
                 Transport::new(&origin, options.connect_timeout.min(MAX_TIMEOUT), &mut headers)?
             }
@@ -66,7 +64,7 @@ impl Endpoint {
             stream: Route::new(address.url(&protocol.path(true)))?,
             headers,
             secrets,
-            has_answered: AtomicBool::new(false),
+
             idle_timeout: options.idle_timeout.min(MAX_TIMEOUT),
             max_reply_bytes: options.max_reply_bytes,
         })
@@ -80,16 +78,15 @@ impl Endpoint {
         stream: bool,
     ) -> Result<Response<Body<'_>>, ModelError> {
         let (route, start) = (if stream { &self.stream } else { &self.whole }, Instant::now());
+        let mut reuse = Reuse::Allowed;
         loop {
-            match self.transport.post(route, &self.headers, &body).await {
-                Ok(response) => {
-                    self.has_answered.store(true, Ordering::Relaxed);
-                    return Ok(response);
+            match self.transport.post(route, &self.headers, &body, reuse).await {
+                Err(Failure::Stale(_))
+                    if reuse == Reuse::Allowed && start.elapsed() < STALE_WITHIN =>
+                {
+                    reuse = Reuse::Avoided
                 }
-                Err(Failure::Closed(_))
-                    if start.elapsed() < STALE_WITHIN
-                        && self.has_answered.swap(false, Ordering::Relaxed) => {}
-                Err(failure) => return Err(failure.at(&self.origin)),
+                sent => return sent.map_err(|failure| failure.at(&self.origin)),
             }
         }
     }

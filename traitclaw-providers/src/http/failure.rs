@@ -10,24 +10,19 @@ pub(super) type BoxError = Box<dyn Error + Send + Sync>;
 pub(super) enum Failure {
     /// No connection was made.
     Unreachable(BoxError),
-    /// A connection ended before the response began.
-    Closed(BoxError),
-}
-
-impl From<reqwest::Error> for Failure {
-    fn from(error: reqwest::Error) -> Self {
-        match error.is_connect() || error.is_timeout() {
-            true => Self::Unreachable(error.without_url().into()),
-            false => Self::Closed(error.without_url().into()),
-        }
-    }
+    /// A connection that was kept from an earlier request ended before the response began.
+    Stale(BoxError),
+    /// The request was sent, and no response came of it.
+    Unanswered(BoxError),
 }
 
 impl Failure {
     pub(super) fn at(&self, origin: &str) -> ModelError {
         let message = match self {
             Self::Unreachable(error) => format!("cannot reach {origin}: {}", causes(&**error)),
-            Self::Closed(error) => format!("{origin} did not answer: {}", causes(&**error)),
+            Self::Stale(error) | Self::Unanswered(error) => {
+                format!("{origin} did not answer: {}", causes(&**error))
+            }
         };
         ModelError::new(ModelErrorKind::Connection, message)
     }

@@ -4,6 +4,7 @@
 use std::future::poll_fn;
 use std::net::IpAddr;
 use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -17,7 +18,7 @@ use reqwest::{Client, ClientBuilder, Url, redirect};
 use traitclaw_core::ModelError;
 
 use super::connection::{Connection, Connector};
-use super::failure::{BoxError, Failure, broke_off};
+use super::failure::{Failure, broke_off};
 use super::pool::Pool;
 use crate::error::{causes, setup};
 
@@ -25,7 +26,18 @@ const USER_AGENT: &str = concat!("traitclaw/", env!("CARGO_PKG_VERSION"));
 
 pub(super) enum Transport {
     Direct(Box<Connector>, Pool),
-    Reqwest(Client),
+    Reqwest {
+        client: Client,
+        /// Whether it may have kept a connection, which it does not tell.
+        has_answered: AtomicBool,
+    },
+}
+
+/// Whether a request may go on a kept connection.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reuse {
+    Allowed,
+    Avoided,
 }
 
 /// A URL, in the form that each transport takes.
@@ -48,6 +60,10 @@ impl Route {
 }
 
 impl Transport {
+    pub(super) fn through(client: Client) -> Self {
+        Self::Reqwest { client, has_answered: AtomicBool::new(false) }
+    }
+
     /// The way to `origin`, which adds to `headers` what it does not send by itself.
     pub(super) fn new(
         origin: &str,
@@ -57,7 +73,7 @@ impl Transport {
         let origin = uri(origin)?;
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
         if !is_loopback(&origin) && Matcher::from_system().intercept(&origin).is_some() {
-            return client(Client::builder().connect_timeout(connect_timeout)).map(Self::Reqwest);
+            return client(Client::builder().connect_timeout(connect_timeout)).map(Self::through);
         }
         if let Some(Ok(host)) = origin.authority().map(|host| host.as_str().parse()) {
             headers.entry(header::HOST).or_insert(host);
@@ -73,19 +89,28 @@ impl Transport {
         route: &Route,
         headers: &HeaderMap,
         body: &Bytes,
+        reuse: Reuse,
     ) -> Result<Response<Body<'_>>, Failure> {
         match self {
             Self::Direct(connector, pool) => {
                 let mut request = Request::new(Full::new(body.clone()));
                 (*request.method_mut(), *request.uri_mut()) = (Method::POST, route.path.clone());
                 *request.headers_mut() = headers.clone();
-                send(request, connector, pool).await
+                send(request, connector, pool, reuse).await
             }
-            Self::Reqwest(client) => {
+            Self::Reqwest { client, has_answered } => {
                 let mut request = reqwest::Request::new(Method::POST, route.url.clone());
                 *request.headers_mut() = headers.clone();
                 *request.body_mut() = Some(body.clone().into());
-                Ok(Response::from(client.execute(request).await?).map(Body::Reqwest))
+                let response = client.execute(request).await.map_err(reqwest::Error::without_url);
+                match (has_answered.swap(response.is_ok(), Relaxed), response) {
+                    (_, Ok(response)) => Ok(Response::from(response).map(Body::Reqwest)),
+                    (_, Err(error)) if error.is_connect() => {
+                        Err(Failure::Unreachable(error.into()))
+                    }
+                    (true, Err(error)) if !error.is_timeout() => Err(Failure::Stale(error.into())),
+                    (_, Err(error)) => Err(Failure::Unanswered(error.into())),
+                }
             }
         }
     }
@@ -102,9 +127,11 @@ async fn send<'a>(
     mut request: Request<Full<Bytes>>,
     connector: &Connector,
     pool: &'a Pool,
+    reuse: Reuse,
 ) -> Result<Response<Body<'a>>, Failure> {
     loop {
-        let (mut connection, was_kept) = match pool.take() {
+        let kept = if reuse == Reuse::Allowed { pool.take() } else { None };
+        let (mut connection, was_kept) = match kept {
             Some(connection) => (connection, true),
             // Boxed, or every request would carry the room that connecting needs.
             None => (Box::pin(connector.connect()).await.map_err(Failure::Unreachable)?, false),
@@ -114,10 +141,13 @@ async fn send<'a>(
             Ok(response) => {
                 return Ok(response.map(|body| Body::Direct(body, Some(connection), pool)));
             }
-            // The server had closed it while it was kept.
-            Err(mut error) => match error.take_message().filter(|_| was_kept) {
-                Some(unsent) => request = unsent,
-                None => return Err(Failure::Closed(BoxError::from(error.into_error()))),
+            Err(mut error) => match (error.take_message(), error.into_error()) {
+                // The server had closed it while it was kept.
+                (Some(unsent), _) if was_kept => request = unsent,
+                (_, error) if was_kept && !error.is_parse() => {
+                    return Err(Failure::Stale(error.into()));
+                }
+                (_, error) => return Err(Failure::Unanswered(error.into())),
             },
         }
     }

@@ -3,6 +3,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, Sleep};
 use traitclaw_core::{ModelError, ModelErrorKind};
 
@@ -33,7 +34,8 @@ impl<'a> Watchdog<'a> {
                 self.timer.as_mut().reset(due);
             }
             loop {
-                ready!(self.timer.as_mut().poll(cx));
+                // A server that never lets up would use all the budget that the timer needs to fire.
+                ready!(Pin::new(&mut unconstrained(self.timer.as_mut())).poll(cx));
                 if self.timer.deadline() >= due {
                     let message = format!("nothing came for {:?} (idle_timeout)", self.limit);
                     return Poll::Ready(Err(ModelError::new(ModelErrorKind::Connection, message)));

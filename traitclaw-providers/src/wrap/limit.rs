@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use tokio::time::Instant;
 use traitclaw_core::internal::lock;
 use traitclaw_core::{Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply};
@@ -95,14 +95,23 @@ impl<M: Model> Limited<M> {
 }
 
 impl Queue {
-    async fn wait(&self, pace: Option<&Pace>) {
+    /// Gives the request's slot, which it does not hold through a pause: other models need it.
+    async fn wait<'a>(&self, limit: &'a RequestLimit) -> Option<SemaphorePermit<'a>> {
         let _front = self.front.lock().await;
         loop {
-            if let Some(pace) = pace {
+            if let Some(until) = self.pause() {
+                tokio::time::sleep_until(until).await;
+            }
+            let slot = match &limit.slots {
+                Some(slots) => slots.acquire().await.ok(),
+                None => None,
+            };
+            if let Some(pace) = &limit.pace {
                 pace.wait().await;
             }
-            let Some(until) = self.pause() else { return };
-            tokio::time::sleep_until(until).await;
+            if self.pause().is_none() {
+                return slot;
+            }
         }
     }
 
@@ -137,11 +146,7 @@ impl<M: Model> Model for Limited<M> {
         deltas: &mut Deltas<'_>,
     ) -> Result<Reply, ModelError> {
         self.limit.check()?;
-        let _slot = match &self.limit.slots {
-            Some(slots) => slots.acquire().await.ok(),
-            None => None,
-        };
-        self.queue.wait(self.limit.pace.as_deref()).await;
+        let _slot = self.queue.wait(&self.limit).await;
         self.model.reply(request, deltas).await.inspect_err(|error| self.queue.heed(error))
     }
 }

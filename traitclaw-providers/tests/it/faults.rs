@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use traitclaw::{
     Agent, Deltas, Model, ModelError, ModelErrorKind, ModelInfo, ModelRequest, Reply, async_trait,
 };
-use traitclaw_providers::{Fallback, Limited, RequestLimit, Retry, connect};
+use traitclaw_providers::{ConnectOptions, Fallback, Limited, RequestLimit, Retry, connect};
 
 use crate::server::{Answer, Ending, Server, events};
 use crate::support::Protocol::{Anthropic, Chat, Gemini};
@@ -66,14 +66,17 @@ async fn a_broken_stream_is_sent_again_and_its_text_withdrawn() {
 #[tokio::test]
 async fn a_kept_connection_that_was_closed_costs_no_retry() {
     let unanswered = || Answer::json(200, "").ending(Ending::Unanswered);
-    let server =
-        Server::start([Chat.says("One."), unanswered(), Chat.says("Two."), unanswered()]).await;
-    let model = server.model(Chat.spec());
-    for text in ["One.", "Two."] {
-        assert_eq!(ask(&*model, false).await.result.unwrap().text(), text);
+    for own_client in [None, Some(reqwest::Client::builder().no_proxy())] {
+        let server =
+            Server::start([Chat.says("One."), unanswered(), Chat.says("Two."), unanswered()]).await;
+        let options = own_client.into_iter().fold(server.options(), ConnectOptions::http_client);
+        let model = connect(Chat.spec(), options).unwrap();
+        for text in ["One.", "Two."] {
+            assert_eq!(ask(&*model, false).await.result.unwrap().text(), text);
+        }
+        assert_eq!(ask(&*model, false).await.result.unwrap_err().kind, ModelErrorKind::Connection);
+        assert_eq!(server.received().len(), 5);
     }
-    assert_eq!(ask(&*model, false).await.result.unwrap_err().kind, ModelErrorKind::Connection);
-    assert_eq!(server.received().len(), 5);
 }
 
 #[tokio::test]
@@ -185,5 +188,22 @@ async fn a_batch_outlasts_the_providers_rate_limit() {
         let runs =
             (0..100).map(|_| model.clone()).map(|m| async move { ask(&m, false).await.result });
         assert!(JoinSet::from_iter(runs).join_all().await.iter().all(Result::is_ok));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_model_that_waits_for_its_provider_holds_up_no_other() {
+    let (limit, start) = (RequestLimit::new().concurrent(1), Instant::now());
+    let [throttled, free] = [5, 0].map(|seconds| {
+        Limited::new(
+            Throttled(ModelInfo::default(), start + Duration::from_secs(seconds)),
+            limit.clone(),
+        )
+    });
+    ask(&throttled, false).await.result.unwrap_err();
+    tokio::select! {
+        biased;
+        _ = ask(&throttled, false) => panic!("it went first"),
+        heard = ask(&free, false) => assert!(heard.result.is_ok()),
     }
 }

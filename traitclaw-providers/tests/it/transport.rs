@@ -40,7 +40,6 @@ async fn connections_that_the_server_closed_cost_no_retry() {
     for _ in 0..3 {
         let (a, b, c) = tokio::join!(ask(&*model, false), ask(&*model, false), ask(&*model, false));
         assert!([a, b, c].iter().all(|heard| heard.result.is_ok()));
-        tokio::time::sleep(Duration::from_millis(20)).await;
     }
     assert_eq!(server.received().len(), 9);
 }
@@ -163,4 +162,14 @@ async fn tls_admits_only_a_trusted_certificate_for_the_host() {
         [("SSL_CERT_FILE", file.path().to_str().unwrap()), ("TRAITCLAW_TEST_OTHER_URL", &urls)];
     run_with("transport::tls_admits_only_a_trusted_certificate_for_the_host", &variables).await;
     assert_eq!(Vec::from_iter(servers.iter().map(|server| server.received().len())), [1, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_request_on_a_new_connection_is_sent_once() {
+    let unanswered = Answer::json(200, "").ending(Ending::Unanswered);
+    let server = Server::start([Chat.says("Hi.").header("connection", "close"), unanswered]).await;
+    let model = server.model(Chat.spec());
+    ask(&*model, false).await.result.unwrap();
+    ask(&*model, false).await.result.unwrap_err();
+    assert_eq!(connections(&server), [0, 1]);
 }
