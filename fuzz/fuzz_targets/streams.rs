@@ -11,6 +11,8 @@
 // The protocols do no I/O, so they are compiled in here, without an HTTP client.
 #[path = "../../traitclaw-providers/src/catalog.rs"]
 mod catalog;
+#[path = "../../traitclaw-providers/src/error.rs"]
+mod error;
 #[path = "../../traitclaw-providers/src/fingerprint.rs"]
 mod fingerprint;
 #[path = "../../traitclaw-providers/src/presets.rs"]

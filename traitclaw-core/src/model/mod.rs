@@ -28,7 +28,8 @@ pub trait Model: Send + Sync + 'static {
     /// Asks for one reply. If [`ModelRequest::stream`] is set, each piece also goes to `deltas` as
     /// it arrives. Dropping the future ends the request.
     async fn reply(
-        &self,
+        &self, // Put `#[async_trait]` on your `impl`.
+
         request: &ModelRequest<'_>,
         deltas: &mut Deltas<'_>,
     ) -> Result<Reply, ModelError>;
