@@ -32,10 +32,10 @@ impl Cli {
         })
     }
 
-    /// Reads the process's arguments, or exits with what is wrong with them.
-    pub(crate) fn read() -> Self {
+    /// Reads the process's arguments.
+    pub(crate) fn read() -> Result<Self, clap::Error> {
         let mut grammar = Self::grammar();
-        let matches = grammar.get_matches_mut();
+        let matches = grammar.try_get_matches_from_mut(std::env::args_os())?;
         let command = matches.subcommand_name().unwrap_or_default();
         let is_given = |option: &&Arg| {
             option.is_global_set()
@@ -44,14 +44,34 @@ impl Cli {
         let idle = grammar.get_arguments().filter(is_given).find(|option| !takes(command, option));
         if let Some(option) = idle.and_then(Arg::get_long) {
             let message = format!("`{command}` does not take --{option}");
-            grammar.error(ErrorKind::UnknownArgument, message).exit();
+            return Err(grammar.error(ErrorKind::UnknownArgument, message));
         }
-        Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+        Self::from_arg_matches(&matches)
+    }
+
+    /// Whether arguments that cannot be read still ask for a run's JSON object. The parser cannot
+    /// say, since it stops at the first mistake.
+    pub(crate) fn asks_for_run_as_json() -> bool {
+        let words = std::env::args_os().skip(1).take_while(|word| word != "--");
+        let words = Vec::from_iter(words.map(|word| word.to_string_lossy().into_owned()));
+        let has = |word: &str| words.iter().any(|given| given == word);
+        let is_run = match words.iter().find(|word| Command::has_subcommand(word)) {
+            Some(name) if name == "sessions" => {
+                ["resume", "approve", "deny", "answer"].into_iter().any(has)
+            }
+            name => name.is_none_or(|name| name == "run"),
+        };
+        let is_output = |format| {
+            has(&format!("--output={format}"))
+                || words.windows(2).any(|pair| pair == ["--output", format])
+        };
+        is_run && ["json", "events"].into_iter().any(is_output)
     }
 }
 
 /// Options may stand before the command, so the parser knows them everywhere. One that a command
-/// passed over, such as `worker --mode read-only`, would seem to hold.
+/// passed over, such as `worker --mode read-only`, would seem to hold. But `tools`, `mcp` and
+/// `sessions` take all of an agent's options, so that a script can give them the same as `run`.
 fn takes(command: &str, option: &Arg) -> bool {
     match (command, option.get_long().unwrap_or_default()) {
         ("worker", option) => option == "output",

@@ -16,11 +16,22 @@ mod worker;
 
 use std::process::ExitCode;
 
+use traitclaw::config::{Config, Home};
+
 use crate::args::{Cli, Command};
 use crate::error::{Error, Exit};
 
 fn main() -> ExitCode {
-    let done = on_runtime(Cli::read());
+    let cli = Cli::read().unwrap_or_else(|error| {
+        if error.use_stderr() && Cli::asks_for_run_as_json() {
+            let text = error.to_string();
+            let cause = text.trim_start_matches("error: ").split("\n\nUsage:").next();
+            let usage = Error::Usage(cause.unwrap_or_default().trim().into());
+            drop(terminal::print_json(&report::not_started(&usage)));
+        }
+        error.exit()
+    });
+    let done = on_runtime(cli);
     let exit = done.unwrap_or_else(|error| {
         error.show();
         error.exit()
@@ -46,8 +57,15 @@ async fn dispatch(Cli { command, options }: Cli) -> Result<Exit, Error> {
         Command::Sessions(command) => sessions::dispatch(command, options).await,
         Command::Worker { once } => worker::work(once, options.output).await,
         Command::Trust => {
-            let path = traitclaw::config::Home::find()?.trust(&options.setup.workspace()?)?;
+            let path = Home::find()?.trust(&options.setup.workspace()?)?;
             terminal::print(&format!("Trusted {} as it is now.", path.display()))?;
+            let servers = Config::load(path)?.mcp;
+            for (name, _) in servers.iter().filter(|(_, server)| server.enabled && !server.trusted)
+            {
+                terminal::note(&format!(
+                    "The MCP server `{name}` may now start. Its calls still need approval, unless its entry has `trusted = true` or a rule allows them."
+                ));
+            }
             Ok(Exit::Finished)
         }
         Command::Completions { shell } => {

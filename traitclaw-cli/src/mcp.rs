@@ -2,15 +2,22 @@
 
 use clap::Subcommand;
 use traitclaw::Conversation;
+use traitclaw::internal::resolve_tool_name;
 use traitclaw::mcp::{BoundServer, HttpServer, McpError, ToolServer};
+use traitclaw::tools::internal::Orchestration;
 
 use crate::args::Options;
 use crate::error::{Error, Exit};
-use crate::setup::Setup;
+use crate::setup::{Setup, Tools};
 use crate::terminal;
 
 /// Not a flag, which any user of the machine could read from the list of processes.
 const TOKEN_VARIABLE: &str = "TRAITCLAW_MCP_TOKEN";
+
+/// The tools that reach the calling agent, its sub-agents or whoever watches its run.
+fn needing_an_agent() -> impl Iterator<Item = &'static str> + Clone {
+    Orchestration::HOSTED.into_iter().chain(["TaskStop", "SendUserMessage"])
+}
 
 #[derive(Subcommand)]
 pub(crate) enum McpCommand {
@@ -31,7 +38,16 @@ pub(crate) enum McpCommand {
 
 pub(crate) async fn dispatch(command: McpCommand, options: Options) -> Result<Exit, Error> {
     let McpCommand::Serve { http, allow_host, allow_origin } = command;
-    let agent = Setup::new(options.setup)?.toolbox().await?;
+    if let Tools::Only(names) = options.setup.tools()
+        && let Some(name) =
+            names.iter().find_map(|name| resolve_tool_name(name, needing_an_agent()).ok())
+    {
+        return Err(Error::Usage(format!(
+            "`{name}` works only within an agent's run, and `mcp serve` runs no agent; leave it out of --tools"
+        )));
+    }
+    let all = Setup::new(options.setup)?.toolbox().await?;
+    let agent = needing_an_agent().fold(all, |all, name| all.tool_enabled(name, false)).build()?;
     let gate = agent.gate(Conversation::new());
     let server = ToolServer::from_registry(agent.registry()).gated_like(&gate);
     // The built-ins fit their pages to this cap, and a client's model reads them as ours does.

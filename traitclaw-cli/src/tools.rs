@@ -24,7 +24,7 @@ pub(crate) async fn dispatch(command: ToolsCommand, options: Options) -> Result<
     if let ToolsCommand::Call { name, .. } = &command {
         setup.config.keep_servers_for(std::slice::from_ref(name));
     }
-    let (agent, as_text) = (setup.toolbox().await?, options.output == OutputFormat::Text);
+    let (agent, as_text) = (setup.toolbox().await?.build()?, options.output == OutputFormat::Text);
     let tools = agent.tools().await;
     match command {
         ToolsCommand::List => list(&tools, as_text).map(|()| Exit::Finished),

@@ -24,6 +24,8 @@ const HELP: &str = "\
 /resume         go on with a turn that stopped
 /exit           leave; so does Ctrl-D
 A line typed during a turn reaches the model at its next step. Ctrl-C ends the turn.";
+const NOTHING_TO_UNDO: &str = "Nothing was taken back. /undo knows only the last turn that used \
+Write, Edit or NotebookEdit, and forgets it when you leave the chat.";
 
 struct Chat {
     session: Session,
@@ -74,9 +76,7 @@ impl Chat {
             "compact" => self.compact().await?,
             "undo" => {
                 let report = self.undo.take_back();
-                terminal::note(
-                    report.as_deref().unwrap_or("There are no file edits to take back."),
-                );
+                terminal::note(report.as_deref().unwrap_or(NOTHING_TO_UNDO));
                 self.notes.extend(report.map(|report| {
                     Message::user(format!("[I undid your last file edits.]\n{report}"))
                 }));

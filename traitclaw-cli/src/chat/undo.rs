@@ -1,6 +1,6 @@
 //! Takes back a turn's file edits, but never over a later change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
@@ -24,10 +24,13 @@ pub(super) struct Undo {
 
 #[derive(Default)]
 struct State {
-    /// Files as they were when a call that is under way reached the gate.
-    before_call: BTreeMap<PathBuf, Snapshot>,
+    /// Files as they were when a call that is under way reached the gate, each with how many of
+    /// the folders above it were missing.
+    before_call: BTreeMap<PathBuf, (Snapshot, usize)>,
     /// Each file before and after the edits of the last turn that made any.
     edits: BTreeMap<PathBuf, (Snapshot, Snapshot)>,
+    /// The folders that those edits made.
+    new_folders: BTreeSet<PathBuf>,
     turn_is_new: bool,
 }
 
@@ -42,10 +45,11 @@ impl Undo {
 
     /// Restores what it can and says what it did; none if there is nothing to take back.
     pub(super) fn take_back(&self) -> Option<String> {
-        let edits = std::mem::take(&mut lock(&self.state).edits);
+        let mut state = lock(&self.state);
+        let edits = std::mem::take(&mut state.edits);
         let restore = |(path, (before, after)): (PathBuf, (Snapshot, Snapshot))| {
             let name = path.strip_prefix(&self.root).unwrap_or(&path).display();
-            if path.canonicalize().ok().as_ref() != Some(&path) || snapshot(&path) != Some(after) {
+            if !is_in_place(&path) || snapshot(&path) != Some(after) {
                 return format!("Left {name} alone: it has changed since.");
             }
             match before.map_or_else(
@@ -56,7 +60,13 @@ impl Undo {
                 Err(error) => format!("Could not restore {name}: {error}."),
             }
         };
-        (!edits.is_empty()).then(|| edits.into_iter().map(restore).collect::<Vec<_>>().join("\n"))
+        let report = Vec::from_iter(edits.into_iter().map(restore));
+        // The deepest first. One that is not empty stays.
+        let folders = std::mem::take(&mut state.new_folders).into_iter().rev();
+        folders
+            .filter(|folder| is_in_place(folder))
+            .for_each(|folder| drop(fs::remove_dir(folder)));
+        (!report.is_empty()).then(|| report.join("\n"))
     }
 
     fn edited_file(&self, call: &ToolCall) -> Option<PathBuf> {
@@ -67,6 +77,11 @@ impl Undo {
         };
         Some(self.root.join(serde_json::from_str::<Value>(&call.arguments).ok()?[field].as_str()?))
     }
+}
+
+/// Whether a path that was canonical still is, and so leads through no new link.
+fn is_in_place(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|real| real == path)
 }
 
 /// None for what cannot be kept: a large file, a device, a file that cannot be read.
@@ -88,8 +103,10 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
 #[async_trait]
 impl Hook for Undo {
     async fn before_tool(&self, call: &mut ToolCall, _: &Values) -> Result<(), Refusal> {
-        let before = self.edited_file(call).and_then(|path| Some((snapshot(&path)?, path)));
-        lock(&self.state).before_call.extend(before.map(|(before, path)| (path, before)));
+        let Some(path) = self.edited_file(call) else { return Ok(()) };
+        let missing = path.ancestors().skip(1).take_while(|folder| !folder.exists()).count();
+        let before = snapshot(&path).map(|before| (path, (before, missing)));
+        lock(&self.state).before_call.extend(before);
         Ok(())
     }
 
@@ -108,11 +125,14 @@ impl Hook for Undo {
         // Also for a file that cannot be kept, or an earlier turn would be undone in its place.
         if std::mem::take(&mut state.turn_is_new) {
             state.edits.clear();
+            state.new_folders.clear();
         }
-        let (Some(before), Some(after), Ok(path)) = (before, snapshot(&path), path.canonicalize())
+        let (Some((before, missing)), Some(after), Ok(path)) =
+            (before, snapshot(&path), path.canonicalize())
         else {
             return Ok(());
         };
+        state.new_folders.extend(path.ancestors().skip(1).take(missing).map(Into::into));
         // Where something else changed the file between two edits, only the later one is undone.
         let first = state
             .edits

@@ -12,8 +12,7 @@ use traitclaw::testing::ScriptedModel;
 use traitclaw::tools::{Skills, Timetable, Workspace};
 use traitclaw::{Agent, AgentBuilder, BuildError, ModelError, ModelErrorKind, ToolAccess};
 
-pub(crate) use self::options::SetupOptions;
-use self::options::Tools;
+pub(crate) use self::options::{SetupOptions, Tools};
 use crate::error::Error;
 use crate::terminal;
 
@@ -99,18 +98,26 @@ impl Setup {
             let folder = format!("You work in the folder {}.", root.display());
             base = base.tools(ToolAccess::all()).instructions(folder);
         }
-        Ok(base.instructions(guide::guide(root)).build()?)
+        let top = self.home.trusted_top(root, &options.config)?;
+        let guides = guide::guides(root, top.as_deref().unwrap_or(root));
+        Ok(guides.into_iter().fold(base, AgentBuilder::instructions).build()?)
     }
 
-    /// An agent that is only asked for its tools and its gate.
-    pub(crate) async fn toolbox(mut self) -> Result<Agent, Error> {
+    /// For an agent that is only asked for its tools and its gate. Of its model it has only the name.
+    pub(crate) async fn toolbox(mut self) -> Result<AgentBuilder, Error> {
         let base = self.start().await?.value(self.timetable(&self.options)?);
+        let mut chosen = self.config.clone();
+        self.options.choose_model_in(&mut chosen);
+        let spec = ModelSpec::new(chosen.model_spec().unwrap_or("none"));
         self.config.model = None;
         let no_model = ScriptedModel::from_fn(|_| {
             let why = "this command has no model; use `traitclaw run`";
             Err(ModelError::new(ModelErrorKind::Setup, why))
+        })
+        .with_info(|info| {
+            (info.provider, info.name) = (spec.provider().into(), spec.name().into())
         });
-        Ok(self.config.apply(base)?.tools(ToolAccess::all()).model(no_model).build()?)
+        Ok(self.config.apply(base)?.tools(ToolAccess::all()).model(no_model))
     }
 
     /// Where `Cron` keeps jobs, each with its creator's options for the worker.

@@ -66,7 +66,7 @@ fn modes() -> impl TypedValueParser<Value = Permission> {
 
 /// What `--tools` asks for.
 #[derive(PartialEq)]
-pub(super) enum Tools {
+pub(crate) enum Tools {
     /// Those that suit the model.
     Usual,
     All,
@@ -85,7 +85,7 @@ impl SetupOptions {
         self.allow.iter().chain(&self.deny)
     }
 
-    pub(super) fn tools(&self) -> Tools {
+    pub(crate) fn tools(&self) -> Tools {
         let Some(names) = &self.tools else { return Tools::Usual };
         let names = names.iter().map(|name| name.trim()).filter(|name| !name.is_empty());
         match &names.collect::<Vec<_>>()[..] {

@@ -75,6 +75,21 @@ fn undo_takes_back_the_last_turn_but_no_later_change() {
     );
 }
 
+#[test]
+fn undo_removes_only_the_empty_folders_that_the_turn_made() {
+    let desk = Desk::new();
+    std::fs::create_dir(desk.workspace().join("old")).unwrap();
+    std::fs::write(desk.home().join("traitclaw.toml"), "[permissions]\nmode = 'full-access'")
+        .unwrap();
+    let fill = calls("Bash", json!({"command": "echo later > used/other"}));
+    let edits = [write("old/a/b/x", ""), write("old/a/y", ""), write("used/z", ""), fill];
+    let provider = Provider::new(edits.into_iter().chain([says("Done.")]));
+    let ran = chat(&desk, &provider, "Go\n/undo\n/undo\n");
+    let exists = |name| desk.workspace().join(name).exists();
+    assert_eq!(["old", "old/a", "used/z", "used/other"].map(exists), [true, false, false, true]);
+    assert!(ran.stderr.contains("forgets it when you leave the chat"), "{}", ran.stderr);
+}
+
 /// The command in a tmux server of its own.
 struct Screen<'a>(&'a Desk);
 

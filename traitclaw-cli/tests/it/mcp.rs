@@ -91,8 +91,31 @@ fn a_configured_server_is_asked_about_unless_trusted_or_allowed() {
         let call = ["tools", "call", "sums__calculator", r#"{"expression": "6 * 7"}"#];
         desk.run(&[&call, &["--config", "servers.json"][..], more].concat()).stdout
     };
-    assert!(multiply(&file, &[]).contains("not marked as trusted"));
+    assert!(multiply(&file, &[]).contains("`trusted = true`"));
     assert!(multiply(&file, &["--allow", "sums__calculator"]).contains("42"));
     file["mcpServers"]["sums"]["trusted"] = true.into();
     assert!(multiply(&file, &[]).contains("42"));
+}
+
+#[test]
+fn trusting_a_file_says_which_servers_are_still_asked_about() {
+    let desk = Desk::new();
+    desk.write("traitclaw.toml", "[mcp.a]\ncommand = 'a'\n[mcp.b]\ncommand = 'b'\ntrusted = true");
+    let said = desk.run(&["trust"]).stderr;
+    assert!(said.contains("`a`") && said.contains("`trusted = true`") && !said.contains("`b`"));
+}
+
+#[tokio::test]
+async fn tools_that_need_an_agent_are_not_served() {
+    let desk = Desk::new();
+    std::fs::write(desk.home().join("traitclaw.toml"), "[tools.task]\nenabled = true").unwrap();
+    let (_server, url) = serve_http(&desk, None);
+    let tools = McpToolRegistry::from_server(McpServer::http(url).await.unwrap()).await.unwrap();
+    assert_eq!(call(&tools, "TaskList", json!({})).await, "There are no tasks.");
+    for name in ["Task", "TaskStop", "Team", "Cron", "Config", "SendUserMessage"] {
+        assert!(!tools.tools().has(name), "{name}");
+        let ran = desk.run(&["mcp", "serve", "--tools", &format!("Read,{}", name.to_lowercase())]);
+        let why = format!("`{name}` works only within an agent's run");
+        assert!(ran.status == 2 && ran.stderr.contains(&why), "{}", ran.stderr);
+    }
 }

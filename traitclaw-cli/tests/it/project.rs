@@ -77,3 +77,30 @@ fn its_servers_start_in_its_own_folder() {
         [true, false]
     );
 }
+
+#[test]
+fn its_guides_are_sent_from_a_subfolder_once_it_is_trusted() {
+    let desk = Desk::new();
+    std::fs::write(desk.workspace().with_file_name("AGENTS.md"), "guide-outside").unwrap();
+    desk.write("traitclaw.toml", "");
+    desk.write("AGENTS.md", "guide-top");
+    desk.write("a/AGENTS.md", "guide-middle");
+    desk.write("a/b/AGENTS.md", "guide-own");
+    let sent = |more: &[&str]| {
+        let provider = Provider::new([says("Hi.")]);
+        let ran = desk.run_on(&provider, &[&["run", "Hi", "--workspace", "a/b"], more].concat());
+        assert!(ran.stderr.contains("AGENTS.md is left out: it is above"), "{}", ran.stderr);
+        let system = provider.requests()[0]["messages"][0]["content"].as_str().unwrap().to_owned();
+        Vec::from_iter(system.lines().filter_map(|line| line.strip_prefix("guide-"))).join(" ")
+    };
+    assert_eq!(sent(&[]), "own");
+    assert_eq!(sent(&["--config", "traitclaw.toml"]), "top middle own");
+    desk.run(&["trust"]);
+    assert_eq!(sent(&[]), "top middle own");
+    #[cfg(unix)]
+    {
+        let like_tmp = std::os::unix::fs::PermissionsExt::from_mode(0o1777);
+        std::fs::set_permissions(desk.workspace(), like_tmp).unwrap();
+        assert_eq!(sent(&[]), "middle own");
+    }
+}

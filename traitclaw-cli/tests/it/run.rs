@@ -115,3 +115,22 @@ fn the_workspaces_guide_is_read_as_instructions() {
             .ends_with("\n\nSpeak like a sailor.")
     );
 }
+
+#[test]
+fn a_run_with_wrong_arguments_still_prints_its_object() {
+    let run = |line: &str| Desk::new().run(&Vec::from_iter(line.split(' ')));
+    for (line, cause) in [
+        ("--output json --modle hi", "--modle"),
+        ("run --modle x hi --output=events", "--modle"),
+        ("run --output json", "PROMPT"),
+        ("sessions resume a --continue --output json", "does not take"),
+    ] {
+        let ran = run(line);
+        assert_eq!((ran.status, ran.json()["stop"].as_str()), (2, Some("failed")), "{line}");
+        assert!(ran.json()["error"].as_str().unwrap().contains(cause), "{}", ran.stdout);
+    }
+    for line in ["run --modle x", "run -- --output json", "tools list --modle --output json"] {
+        assert_eq!(run(line).stdout, "", "{line}");
+    }
+    assert!(!run("run --output json --help").stdout.contains("tool_calls"));
+}

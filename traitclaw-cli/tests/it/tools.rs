@@ -28,7 +28,8 @@ fn call_passes_the_gate_and_fails_on_an_error_result() {
     assert_eq!(call(&["calculator", r#"{"expression": "7/2"}"#]), (0, "3.5\n".into()));
     assert_eq!(call(&["calculator", r#"{"expression": "1/0"}"#]).0, 1);
     assert_eq!(call(&["calculator", r#"{"expression": "1"}"#, "--deny", "calculator"]).0, 1);
-    assert!(call(&["calculater", "{}"]).1.contains("did you mean `calculator`?"));
+    let (status, said) = call(&["calculater", "{}"]);
+    assert!(status == 1 && said.contains("did you mean `calculator`?"));
 
     let write = r#"{"file_path": "a.txt", "content": "hi"}"#;
     assert_eq!(call(&["Write", write, "--mode", "read-only"]).0, 1);
@@ -52,4 +53,24 @@ fn a_rule_that_names_no_tool_is_wrong_usage() {
     let status =
         |rule| Desk::new().run(&["tools", "list", "--tools", "calculator", "--deny", rule]).status;
     assert_eq!(["GitStatus", "mcp__files__write", "bash(rm:*)"].map(status), [2, 2, 0]);
+}
+
+#[test]
+fn config_names_the_users_model_without_needing_its_key() {
+    let desk = Desk::new();
+    let config = "model = 'work'\n[models.work]\nmodel = 'openai:big'\napi_key_env = 'UNSET'";
+    std::fs::write(desk.home().join("traitclaw.toml"), config).unwrap();
+    let model = |more: &[&str]| {
+        desk.run(&[&["tools", "call", "Config", r#"{"setting": "model"}"#], more].concat()).stdout
+    };
+    assert_eq!(model(&[]), "model = openai:big\n");
+    assert_eq!(model(&["--model", "local"]), "model = local\n");
+}
+
+#[test]
+fn a_script_can_give_the_options_of_run_to_other_commands() {
+    for command in ["tools list", "sessions list"] {
+        let line = format!("{command} --model openai:x --max-turns 3 --no-stream --mode read-only");
+        assert_eq!(Desk::new().run(&Vec::from_iter(line.split(' '))).status, 0, "{line}");
+    }
 }

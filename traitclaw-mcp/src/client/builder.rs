@@ -27,7 +27,8 @@ pub type HttpBuilder = McpServerBuilder<Address>;
 pub(crate) struct Options {
     pub(crate) name: String,
     pub(crate) trusted: bool,
-    pub(crate) ask: bool,
+    /// Why each call needs approval, if it does. It follows the server's name.
+    pub(crate) ask: Option<&'static str>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) startup_timeout: Duration,
     pub(crate) revision: Option<Revision>,
@@ -41,7 +42,7 @@ impl Options {
         Self {
             name,
             trusted: false,
-            ask: false,
+            ask: None,
             timeout: None,
             startup_timeout: Duration::from_secs(60),
             revision: None,
@@ -68,7 +69,7 @@ impl<T> McpServerBuilder<T> {
 
     /// Every call needs approval, unless a rule allows it.
     pub fn ask_first(mut self) -> Self {
-        self.options.ask = true;
+        self.options.ask = Some("needs approval for each call");
         self
     }
 

@@ -123,7 +123,9 @@ impl McpServers {
         let only = config.only.clone().map(ToolAccess::Only);
         Options {
             trusted: config.trusted,
-            ask: self.ask_untrusted && !config.trusted,
+            ask: (self.ask_untrusted && !config.trusted).then_some(
+                "is not marked as trusted: its entry in the config lacks `trusted = true`",
+            ),
             timeout: config.timeout,
             startup_timeout: config.startup_timeout.unwrap_or(defaults.startup_timeout),
             revision: config.revision,

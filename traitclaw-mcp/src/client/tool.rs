@@ -97,10 +97,7 @@ impl PreparedCall for RemoteCall<'_> {
         let options = &self.connection.options;
         let mut access = Access::default();
         access.permission = (!options.trusted).then_some(Permission::WorkspaceWrite);
-        access.ask = options.ask.then(|| match options.trusted {
-            true => format!("calls to the MCP server `{}` need approval", options.name),
-            false => format!("the MCP server `{}` is not marked as trusted", options.name),
-        });
+        access.ask = options.ask.map(|why| format!("the MCP server `{}` {why}", options.name));
         access
     }
 

@@ -60,7 +60,8 @@ impl Config {
         let (host, gate) = (HostHandle::of(&self.cx)?, self.cx.gate());
         let set = Preferences::of(self.cx.conversation())?.0;
         let mut settings = vec![
-            ("model", host.model()),
+            // A provider may stand alone, as `local` does.
+            ("model", host.model().trim_end_matches(':').into()),
             ("mode", gate.mode().to_string()),
             ("workspace", self.workspace.root().display().to_string()),
             ("tools", host.tool_names().join(", ")),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use traitclaw_core::internal::lock;
 
@@ -46,8 +46,8 @@ impl<K: Ord> Listing<K> {
     }
 
     pub(super) fn into_page(self, room: usize) -> Page {
-        let Gathered { groups, total, .. } =
-            self.gathered.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut gathered = lock(&self.gathered);
+        let (groups, total) = (std::mem::take(&mut gathered.groups), gathered.total);
         let Range { start, end } = self.wanted;
         let mut page = Page { text: String::new(), shown: start..start, total };
         for line in groups.into_values().flatten().take(end).skip(start) {

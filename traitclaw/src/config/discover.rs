@@ -71,6 +71,22 @@ impl Home {
         Ok(path)
     }
 
+    /// The outermost folder, from the canonical `workspace` up, whose file is trusted or `named`.
+    #[doc(hidden)]
+    pub fn trusted_top(
+        &self,
+        workspace: &Path,
+        named: &[PathBuf],
+    ) -> Result<Option<PathBuf>, ConfigError> {
+        for path in self.project_files(workspace)? {
+            let is_named = named.iter().any(|file| in_real_folder(file) == path);
+            if is_named || ProjectFile::read(&path, &self.data)?.is_trusted() {
+                return Ok(path.parent().map(Into::into));
+            }
+        }
+        Ok(None)
+    }
+
     /// The user's own file, if there is one, and the folder `skills` beside it.
     fn user_config(&self) -> Result<Config, ConfigError> {
         let mut config =

@@ -58,13 +58,17 @@ impl<'a> ProjectFile<'a> {
         written.map_err(ConfigError::file(&self.mark))
     }
 
+    pub(super) fn is_trusted(&self) -> bool {
+        std::fs::read_to_string(&self.mark).is_ok_and(|digest| digest == self.digest)
+    }
+
     /// What of it may be laid over `lower`.
     pub(super) fn into_layer_over(
         self,
         lower: &Config,
         workspace: &Path,
     ) -> (Config, Option<Untrusted>) {
-        if std::fs::read_to_string(&self.mark).is_ok_and(|digest| digest == self.digest) {
+        if self.is_trusted() {
             return (self.config, None);
         }
         // The model reads the workspace anyway, but anyone may have left a file in /tmp.
