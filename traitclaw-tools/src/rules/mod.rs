@@ -1,6 +1,7 @@
 //! What permission rules mean for paths. File tools, `Git` and the sandbox all ask here.
 
 mod pattern;
+mod project;
 mod sensitive;
 mod subject;
 
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use pattern::with_plain_brackets;
 use pattern::{PathPattern, Strictness};
+pub(crate) use project::enclosing_project;
 pub(crate) use sensitive::protected_places;
 pub(crate) use subject::{path_access, refused_anyway};
 use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};
@@ -29,6 +31,7 @@ pub(crate) enum Clearance {
 #[derive(Debug, Clone)]
 pub(crate) struct PathRules {
     root: PathBuf,
+    project: Option<PathBuf>,
     restrictions: Vec<(Clearance, PathRule)>,
     /// The allow rules of each agent that lacks full access. All of them have to agree.
     exceptions: Vec<Vec<PathRule>>,
@@ -101,11 +104,42 @@ impl PathRules {
                 exceptions.push(compile(&permissions.allow, Strictness::Narrow));
             }
         }
-        Self { root: root.into(), restrictions, exceptions }
+        Self { root: root.into(), project: enclosing_project(root), restrictions, exceptions }
     }
 
     pub(crate) fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The top of the project that the workspace is a part of.
+    pub(crate) fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
+    }
+
+    /// Whether the absolute `path`, outside the workspace, is to be hidden as a secrets file: one
+    /// anywhere in the project, or right in a folder above the workspace.
+    pub(crate) fn is_secret_nearby(&self, path: &Path) -> bool {
+        let mut above = self.root.ancestors();
+        let fork = above.find_map(|folder| Some((folder, path.strip_prefix(folder).ok()?)));
+        let Some((folder, name)) = fork.and_then(|(at, rest)| Some((at, rest.iter().next()?)))
+        else {
+            return false;
+        };
+        let is_secret = match self.project().and_then(|top| path.strip_prefix(top).ok()) {
+            Some(inside) => sensitive::is_secret(inside, || path.is_dir()),
+            None => sensitive::is_secret(name.as_ref(), || folder.join(name).is_dir()),
+        };
+        is_secret && !self.is_excepted(path, Use::Read)
+    }
+
+    /// The pattern of an allow rule for the absolute `path`, if only its name keeps it hidden.
+    pub(crate) fn pattern_to_allow(&self, path: &Path) -> Option<String> {
+        let (is_secret, spelt) = match path.strip_prefix(&self.root) {
+            Ok(inside) => (self.read(path) != Clearance::Open, Path::new(".").join(inside)),
+            Err(_) => (self.is_secret_nearby(path), path.into()),
+        };
+        (is_secret && self.by_rules(path, Use::Read) == Clearance::Open)
+            .then(|| pattern::literal(&spelt))
     }
 
     /// Whether `path` may be read: not if it holds secrets, or a `Read(..)` rule restricts it.
@@ -140,12 +174,14 @@ impl PathRules {
     fn clearance(&self, path: &Path, usage: Use) -> Clearance {
         let path = self.root.join(path);
         let inside = path.strip_prefix(&self.root).unwrap_or(&path);
-        let is_excepted =
-            |rules: &Vec<PathRule>| rules.iter().any(|rule| rule.allows(&path, usage, true));
-        let guarded = is_sensitive(inside, usage, || path.is_dir())
-            && !self.exceptions.iter().all(is_excepted);
+        let guarded =
+            is_sensitive(inside, usage, || path.is_dir()) && !self.is_excepted(&path, usage);
         let floor = if guarded { Clearance::NeedsApproval } else { Clearance::Open };
         self.by_rules(&path, usage).max(floor)
+    }
+
+    fn is_excepted(&self, path: &Path, usage: Use) -> bool {
+        self.exceptions.iter().all(|rules| rules.iter().any(|rule| rule.allows(path, usage, true)))
     }
 
     /// What the deny and ask rules alone say about an absolute path.

@@ -87,7 +87,8 @@ impl Guard {
     /// What `rules` call for at the absolute `path`.
     pub(super) fn of(path: &Path, rules: &PathRules) -> Option<Self> {
         if !path.starts_with(rules.root()) {
-            (rules.by_rules(path, Use::Read) != Clearance::Open).then_some(Self::Secret)
+            let is_restricted = rules.by_rules(path, Use::Read) != Clearance::Open;
+            (is_restricted || rules.is_secret_nearby(path)).then_some(Self::Secret)
         } else if rules.read(path) != Clearance::Open {
             Some(Self::Secret)
         } else {
@@ -121,12 +122,24 @@ impl Bounds {
         });
         let places = at_home.chain(moved).chain(SYSTEM_CREDENTIALS.iter().map(PathBuf::from));
         for real in places.filter(|place| place.exists()).flat_map(|place| place.canonicalize()) {
-            // A folder that the program grants by name stays usable wherever it lies.
-            if !self.writable.iter().chain([&self.workspace]).any(|path| path.starts_with(&real)) {
+            if !self.holds_grant(&real) {
                 let guard = if self.is_writable(&real) { Guard::Secret } else { Guard::Blank };
                 self.guard(&real, guard);
             }
         }
+    }
+
+    /// A folder that the program grants by name stays usable wherever it lies.
+    fn holds_grant(&self, place: &Path) -> bool {
+        self.writable.iter().chain([&self.workspace]).any(|path| path.starts_with(place))
+    }
+
+    /// Whether `path` already reads as empty, or has to stay usable.
+    pub(super) fn has_settled(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| {
+            self.holds_grant(&real)
+                || real.ancestors().any(|at| self.guarded.get(at) == Some(&Guard::Blank))
+        })
     }
 
     /// Guards `path`, and what it leads to if it is a link.

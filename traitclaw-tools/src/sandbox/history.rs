@@ -109,6 +109,7 @@ impl Repository {
     pub(super) fn why_hidden<'a>(
         &'a self,
         top: &Path,
+        rules: &PathRules,
         places: impl Iterator<Item = &'a Path>,
     ) -> Option<String> {
         let both = [&self.indexed, &self.committed];
@@ -120,7 +121,13 @@ impl Repository {
             return Some(format!("its history could not be checked for secrets ({failure})"));
         }
         let names = held.iter().take(MAX_NAMED).map(|path| path.strip_prefix(top).unwrap_or(path));
-        Some(format!("it holds files that are hidden: {:?}", names.collect::<Vec<_>>()))
+        let mut why = format!("it holds files that are hidden: {:?}", names.collect::<Vec<_>>());
+        let allow = |path: &&Path| Some(format!("`Read({})`", rules.pattern_to_allow(path)?));
+        if let Some(cure) = held.iter().take(MAX_NAMED).map(allow).collect::<Option<Vec<_>>>() {
+            why += ". If they hold no secret, the user can open it with an allow rule for each: ";
+            why += &cure.join(", ");
+        }
+        Some(why)
     }
 }
 

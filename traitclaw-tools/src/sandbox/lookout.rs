@@ -9,7 +9,7 @@ use traitclaw_core::internal::lock;
 use super::history::{Git, Repository};
 use super::survey::{Findings, Survey};
 use super::{Bounds, Guard};
-use crate::rules::protected_places;
+use crate::rules::{Use, protected_places};
 use crate::{Clearance, PathRules};
 
 pub(super) struct Lookout {
@@ -45,7 +45,11 @@ impl Lookout {
         let findings = lock(&self.survey).refresh();
         bounds.hide_credentials();
         for (path, finding) in &findings {
+            // Such as `~/.npmrc`, which is both a credential and a secrets file above the workspace.
+            let is_nearby = !path.starts_with(&bounds.workspace)
+                && self.rules.by_rules(path, Use::Read) == Clearance::Open;
             match finding.is_link {
+                _ if is_nearby && bounds.has_settled(path) => {}
                 true => bounds.guard_through_link(path, finding.guard),
                 false => bounds.guard(path, finding.guard),
             }
@@ -66,7 +70,7 @@ impl Lookout {
             let repository = repositories.entry(top.clone()).or_default();
             let Some(store) = repository.refresh(&top, &self.rules, git) else { continue };
             let hidden = bounds.guarded.iter().filter(|(_, guard)| **guard > Guard::ReadOnly);
-            match repository.why_hidden(&top, hidden.map(|(path, _)| &**path)) {
+            match repository.why_hidden(&top, &self.rules, hidden.map(|(path, _)| &**path)) {
                 Some(why) => {
                     let holds_workspace = bounds.workspace.starts_with(&store);
                     let part = if holds_workspace { store.join("objects") } else { store };

@@ -9,6 +9,7 @@ mod inspection;
 #[cfg(target_os = "linux")]
 mod linux;
 mod lookout;
+mod obstacles;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 mod stamp;
@@ -29,6 +30,7 @@ use linux::Network;
 #[cfg(target_os = "linux")]
 pub(crate) use linux::{Confinement, checked};
 use lookout::Lookout;
+pub(crate) use obstacles::Obstacles;
 #[cfg(not(target_os = "linux"))]
 pub(crate) use seatbelt::Confinement;
 #[cfg(not(target_os = "linux"))]
@@ -38,6 +40,7 @@ use traitclaw_core::internal::lock;
 use traitclaw_core::{Permission, Permissions, ToolContext};
 
 use crate::Workspace;
+use crate::rules::enclosing_project;
 use crate::shell::run_empty_command;
 
 /// How many sets of rules have their survey of a workspace kept.
@@ -81,6 +84,8 @@ impl Sandboxes {
     fn lookout(&self, workspace: &Workspace, cx: &ToolContext) -> Arc<Lookout> {
         let rules: Lineage = cx.gate().lineage().map(|gate| gate.permissions.clone()).collect();
         let mut lookouts = lock(&self.lookouts);
+        let project = enclosing_project(workspace.root());
+        lookouts.retain(|(_, lookout)| lookout.rules.project() == project.as_deref());
         let known = lookouts.iter().position(|(known, _)| *known == rules);
         let (rules, lookout) = known
             .and_then(|at| lookouts.remove(at))
@@ -166,6 +171,11 @@ impl Sandbox {
 
     pub(crate) fn confinement(&self) -> io::Result<Confinement> {
         Confinement::new(&self.bounds, self.commons.network.clone())
+    }
+
+    pub(crate) fn obstacles(&self) -> Option<Obstacles> {
+        let lookout = self.watch.as_ref()?.lookout.clone();
+        Some(Obstacles { bounds: self.bounds.clone(), lookout })
     }
 
     /// Whether it can change the workspace.

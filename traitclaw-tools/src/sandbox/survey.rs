@@ -24,6 +24,8 @@ pub(super) struct Survey {
     workspace: PathBuf,
     rules: PathRules,
     folders: BTreeMap<PathBuf, Folder>,
+    /// The folders above the workspace, whose subfolders are not walked.
+    above: Vec<(PathBuf, Folder)>,
     changes: Changes,
 }
 
@@ -40,7 +42,9 @@ struct Folder {
 impl Survey {
     pub(super) fn new(rules: PathRules) -> Self {
         let (folders, changes) = Default::default();
-        Self { workspace: rules.root().into(), rules, folders, changes }
+        let above = rules.root().ancestors().skip(1).filter(|folder| !is_shared(folder));
+        let above = above.map(|folder| (folder.into(), Folder::default())).collect();
+        Self { workspace: rules.root().into(), rules, folders, above, changes }
     }
 
     /// The folders that had a `.git` at the last refresh.
@@ -65,7 +69,8 @@ impl Survey {
 
         let mut findings = Findings::new();
         let elsewhere = self.rules.restricted_places().filter(|p| !p.starts_with(&self.workspace));
-        let tops = elsewhere.flat_map(Path::canonicalize).chain([self.workspace.clone()]);
+        let own = self.rules.project().into_iter().chain([&*self.workspace]).map(PathBuf::from);
+        let tops = elsewhere.flat_map(Path::canonicalize).chain(own);
         for top in tops.collect::<Vec<_>>() {
             let guard = self.guard_of(&top);
             findings.extend(guard.map(|guard| (top.clone(), Finding { guard, is_link: false })));
@@ -73,9 +78,24 @@ impl Survey {
                 self.list_from(top);
             }
         }
-        let found = self.folders.values().flat_map(|folder| &folder.findings);
+        self.list_above();
+        let folders = self.folders.values().chain(self.above.iter().map(|(_, folder)| folder));
+        let found = folders.flat_map(|folder| &folder.findings);
         findings.extend(found.map(|(path, finding)| (path.clone(), *finding)));
         findings
+    }
+
+    fn list_above(&mut self) {
+        let mut above = std::mem::take(&mut self.above);
+        for (path, folder) in &mut above {
+            let stamp = settled_stamp(path);
+            if stamp.is_none() || stamp != folder.stamp {
+                *folder = Folder { stamp, ..Folder::default() };
+                // What we may not list, a command may not list either.
+                let _ = self.read_entries(path, folder);
+            }
+        }
+        self.above = above;
     }
 
     /// Lists `top` again, and every folder below it that is new.
@@ -150,4 +170,13 @@ impl Survey {
     fn guard_of(&self, path: &Path) -> Option<Guard> {
         Guard::of(path, &self.rules)
     }
+}
+
+/// Whether it is everyone's, as `/tmp` is, so that what comes and goes in it is no project's.
+fn is_shared(folder: &Path) -> bool {
+    #[cfg(unix)]
+    if let Ok(metadata) = folder.metadata() {
+        return std::os::unix::fs::MetadataExt::mode(&metadata) & 0o1002 == 0o1002;
+    }
+    false
 }

@@ -83,6 +83,7 @@ impl Process {
     pub(crate) fn report(&self) -> String {
         // In this order, a command that is said to have ended has no output left.
         let status = self.status();
-        with_status(&self.take_output().to_string(), &status)
+        let has_failed = matches!(self.exit(), Some(Exit::Status(1..)));
+        with_status(&self.explained(&self.take_output().to_string(), has_failed), &status)
     }
 }

@@ -75,7 +75,7 @@ impl ToolExecute for Bash {
             return self.start_in_background(&isolation).await;
         }
         let process = self.start(&isolation, Duty::InCall).await?;
-        finish(process, timeout_or_default(self.timeout), &isolation, &self.cx).await
+        finish(process, timeout_or_default(self.timeout), &self.cx).await
     }
 
     fn access(&self) -> Access {

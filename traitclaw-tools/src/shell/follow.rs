@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use traitclaw_core::{ToolContext, ToolError};
 
-use super::launch::Isolation;
 use super::process::{Capture, Exit, Process};
 use crate::call::room_for_text;
 
@@ -43,7 +42,6 @@ pub(super) async fn follow(
 pub(super) async fn finish(
     process: Process,
     timeout: Duration,
-    isolation: &Isolation,
     cx: &ToolContext,
 ) -> Result<String, ToolError> {
     let mut output = Capture::new(room_for_text(cx));
@@ -55,9 +53,10 @@ pub(super) async fn finish(
     output.append(&process.take_output());
     let output = output.to_string();
     let ending = match process.exit() {
-        Some(Exit::Status(0)) => return Ok(or_no_output(&output)),
+        Some(Exit::Status(0)) => return Ok(or_no_output(&process.explained(&output, false))),
         Some(Exit::Status(status)) => {
-            format!("[Exit status {status}.{}]", hint(&output, isolation))
+            let output = with_note(&output, &format!("[Exit status {status}.]"));
+            return Err(process.explained(&output, true).into());
         }
         Some(Exit::Halted) => return Err(output.trim_start().into()),
         _ => format!("[Timed out after {timeout:?}, and was stopped.]"),
@@ -77,34 +76,10 @@ pub(crate) fn with_status(output: &str, status: &str) -> String {
     with_note(output, &format!("[Status: {status}]"))
 }
 
-/// Keeps a model from taking the sandbox's refusal for a fault of its command.
-fn hint(output: &str, isolation: &Isolation) -> &'static str {
-    let signs = [
-        "read-only file",
-        "permission denied",
-        "access denied",
-        "cross-device link",
-        "unsupported file type",
-        "only add regular files",
-        "could not write config",
-        "unable to unlink",
-        "eacces",
-        "erofs",
-        "ebusy",
-        "eai_again",
-        "not permitted",
-        "resource busy",
-        "unreachable",
-        "resolve host",
-        "name resolution",
-        "offline",
-    ];
-    let output = output.to_lowercase();
-    if isolation.is_sandboxed() && signs.iter().any(|sign| output.contains(sign)) {
-        " The sandbox is the likely cause: it has no network, hides secrets, protects git's and other \
-         settings, and allows writes only in the workspace and $TMPDIR (none in read-only mode). \
-         `Bash` with `dangerouslyDisableSandbox` asks the user for more."
-    } else {
-        ""
+impl Process {
+    /// `output`, and what the sandbox has to say about it.
+    pub(super) fn explained(&self, output: &str, has_failed: bool) -> String {
+        let note = self.obstacles.as_ref().and_then(|found| found.explain(output, has_failed));
+        note.map_or_else(|| output.into(), |note| with_note(output, &format!("[{note}]")))
     }
 }

@@ -161,7 +161,8 @@ impl Launch {
         let output = Output { stdout: self.stdout, limit, is_held };
         let (warden, (admitted, ward)) = (workspace.warden().clone(), mpsc::channel());
         let release = move || ward.recv().iter().for_each(|ward| warden.release(ward));
-        let process = Process::spawn(command, confinement, output, release)?;
+        let mut process = Process::spawn(command, confinement, output, release)?;
+        process.obstacles = sandbox.as_ref().and_then(Sandbox::obstacles).map(Box::new);
         // The other end waits for this.
         let _ = admitted.send(workspace.warden().admit(&process, sandbox, self.duty));
         workspace.warden().patrol().map(|()| process)

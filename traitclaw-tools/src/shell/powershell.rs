@@ -39,7 +39,7 @@ impl ToolExecute for PowerShell {
             }
         }
         let process = launch.start(sandbox, workspace, cx).await?;
-        finish(process, timeout_or_default(None), &isolation, cx).await
+        finish(process, timeout_or_default(None), cx).await
     }
 
     fn access(&self) -> Access {

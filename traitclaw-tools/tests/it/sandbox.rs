@@ -91,7 +91,43 @@ async fn installed_files_and_public_bundles_are_not_guarded() {
         project.put(path, "hush");
         project.fails("Bash", command(&format!("cat {path}")), "Exit status").await;
     }
-    project.fails("Bash", command("cat server.pem"), "sandbox is the likely cause").await;
+    project.fails("Bash", command("cat server.pem"), "`Read(./server.pem)`").await;
+    project.fails("Bash", command("touch ../new"), "sandbox is the likely cause").await;
+}
+
+#[tokio::test]
+async fn stops_reading_the_secrets_around_the_workspace() {
+    let files =
+        [("../.env", "hush"), ("../.npmrc", "hush"), ("../.ssh/id", "hush"), ("../a", "plain")];
+    let Some(project) = sandboxed(&files) else { return };
+    let hides = async |path: &str| {
+        for mode in ["read-only", "workspace-write"] {
+            let (project, line) =
+                (project.under(json!({"mode": mode})), format!("cat ../a {path}"));
+            let text = project.fails("Bash", command(&line), "Exit status").await;
+            assert!(text.contains("plain") && !text.contains("hush"), "{text}");
+        }
+    };
+    hides("../.env ../.npmrc ../.ssh/id").await;
+    project.put("../later.key", "hush");
+    hides("../later.key").await;
+    // A repository's top makes the folders beside the workspace a part of the project.
+    project.put("../.git/description", "");
+    project.put("../api/deep/.env", "hush");
+    hides("../api/deep/.env").await;
+    let trusted = project.under(json!({"allow": ["Read(../.npmrc)"]}));
+    assert_eq!(trusted.ok("Bash", command("cat ../.npmrc")).await, "hush");
+}
+
+#[tokio::test]
+async fn stops_a_removal_with_the_path_and_a_cure_that_works() {
+    let Some(project) = sandboxed(&[("test/a b.pem", "")]) else { return };
+    let cure = ["Read(./test/a b.pem)", "Edit(./test/a b.pem)"];
+    for line in ["rm -rf test", "cd test; rm ./*", "mv test other", "rm -r test | cat"] {
+        let result = project.call("Bash", command(line)).await;
+        assert!(cure.iter().all(|rule| result.text().contains(rule)), "{}", result.text());
+    }
+    project.under(json!({"allow": cure})).ok("Bash", command("rm -r test")).await;
 }
 
 /// Runs this module again as an ordinary user, with a made-up home and key.

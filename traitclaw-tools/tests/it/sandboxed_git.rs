@@ -140,3 +140,34 @@ async fn log_counts_lines_of_all_but_hidden_files() {
     let log = project.ok("Git", json!({"action": "log", "stat": true, "limit": 1})).await;
     assert!(log.contains("Second") && !log.contains('|'), "{log}");
 }
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_secret_in_the_history_of_the_enclosing_project_hides_it() {
+    let Some(project) = sandboxed(&[("a", ""), ("../api/.env", "hush")]) else { return };
+    outside(&project, &format!("cd ..; {INIT}; git rm -q api/.env; git commit -qm Gone"));
+    let text = project.fails("Bash", command("git log -p"), "api/.env").await;
+    assert!(!text.contains("hush"));
+    let rule = text.split('`').find(|part| part.starts_with("Read(")).unwrap();
+    assert!(text.find(rule) < text.find("dangerouslyDisableSandbox"));
+    project.under(json!({"allow": [rule]})).ok("Bash", command("git log -p")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_failure_names_the_guard_in_its_way() {
+    let Some(project) = repository(&[]) else { return };
+    project.put("test/t.pem", "");
+    for (line, note) in [
+        ("git stash -u", "`Read(./test/t.pem)`"),
+        ("git add test/t.pem", "`Read(./test/t.pem)`"),
+        ("git remote add origin ../other", "protects \".git/config\""),
+    ] {
+        project.fails("Bash", command(line), note).await;
+    }
+    let Some(project) = sandboxed(&[("a", "")]) else { return };
+    outside(&project, &format!("cd ..; {INIT}"));
+    project
+        .fails("Bash", command("echo 2 > a; git commit -am Next"), "outside the workspace")
+        .await;
+}

@@ -82,7 +82,8 @@ async fn a_protected_file_that_is_replaced_is_guarded_again() {
     start(&project, line).await;
     replace(&project, ".git/config", "new");
     project.put("replaced", "");
-    assert!(end(&project).await.ends_with("survived\n[Status: completed]"));
+    let text = end(&project).await;
+    assert!(text.contains("survived") && text.ends_with("[Status: completed]"), "{text}");
     assert_eq!(project.text(".git/config"), "new");
 }
 

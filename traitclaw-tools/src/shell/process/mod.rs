@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use traitclaw_core::internal::lock;
 use tree::Tree;
 
-use crate::sandbox::Confinement;
+use crate::sandbox::{Confinement, Obstacles};
 
 /// How long to wait for what should be gone already, such as a process stuck in the kernel.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -28,6 +28,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Process {
     pub(super) tether: Arc<Tether>,
     pub(crate) stdin: Option<ChildStdin>,
+    pub(super) obstacles: Option<Box<Obstacles>>,
 }
 
 /// What becomes of a program's two output streams. They are captured as one, in the order written.
@@ -63,7 +64,7 @@ impl Process {
         command.stdout(output.stdout.map_or_else(|| writer.try_clone(), Ok)?).stderr(writer);
         let (mut child, tree) = Tree::spawn(command, confinement)?;
         let tether = Arc::new(Tether::new(child.id(), tree, output.limit, output.is_held));
-        let process = Self { tether: tether.clone(), stdin: child.stdin.take() };
+        let process = Self { tether: tether.clone(), stdin: child.stdin.take(), obstacles: None };
 
         let (reading, done_reading) = mpsc::channel::<()>();
         let for_reader = tether.clone();
