@@ -42,6 +42,7 @@ impl Setup {
         let mut config = options.lay_over(config);
         guard::guard_own_files(&mut config.permissions, &folder, home.data(), &options.config);
         let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
+        let workspace = workspace.on_sandbox_notice(terminal::warn);
         Ok(Self { options, home, config, workspace })
     }
 

@@ -95,6 +95,15 @@ impl Guard {
             (rules.write(path) != Clearance::Open).then_some(Self::ReadOnly)
         }
     }
+
+    /// The same for a link. One in the place of `.git`, `.cargo` or `.github` brings their settings.
+    pub(super) fn of_link(path: &Path, rules: &PathRules) -> Option<Self> {
+        let brings = |name| {
+            let anywhere = || Self::of(&path.with_file_name("folder").join(name), rules);
+            Self::of(&path.join(name), rules).filter(|_| anywhere().is_none())
+        };
+        Self::of(path, rules).or_else(|| brings("config")).or_else(|| brings("workflows"))
+    }
 }
 
 /// Everything may be read and nothing written, but for what is named here.

@@ -15,6 +15,9 @@ use crate::PathRules;
 use crate::shell::{Exit, Output, Process, path_outside};
 
 const MAX_TIME: Duration = Duration::from_secs(20);
+/// A listing can fail while another git is halfway through a change.
+const RETRIES: usize = 3;
+const RETRY_PAUSE: Duration = Duration::from_millis(40);
 const MAX_NAMED: usize = 5;
 
 #[derive(Default)]
@@ -72,6 +75,13 @@ impl Repository {
             let watched = watched.map(ignore::DirEntry::into_path).chain([own, store.clone()]);
             self.stamps = watched.map(|path| (path.clone(), settled_stamp(&path))).collect();
             self.failure = self.read(top, rules, git).err();
+            for _ in 0..RETRIES {
+                if self.failure.as_ref().is_some_and(|e| e.kind() == io::ErrorKind::Other) {
+                    std::thread::sleep(RETRY_PAUSE);
+                    folders(top)?;
+                    self.failure = self.read(top, rules, git).err();
+                }
+            }
         }
         Some(store)
     }

@@ -3,6 +3,7 @@
 mod bounds;
 #[cfg_attr(not(target_os = "linux"), path = "no_changes.rs")]
 mod changes;
+mod deeds;
 mod git;
 mod history;
 mod inspection;
@@ -170,7 +171,8 @@ impl Sandbox {
     }
 
     pub(crate) fn confinement(&self) -> io::Result<Confinement> {
-        Confinement::new(&self.bounds, self.commons.network.clone())
+        let deeds = self.watch.as_ref().filter(|_| self.writes()).map(|watch| watch.deeds.clone());
+        Ok(Confinement::new(&self.bounds, self.commons.network.clone())?.recording(deeds))
     }
 
     pub(crate) fn obstacles(&self) -> Option<Obstacles> {

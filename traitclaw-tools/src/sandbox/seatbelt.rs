@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
+use super::deeds::Deeds;
 use super::{Bounds, Guard};
 
 /// Later rules win.
@@ -54,6 +55,11 @@ impl Confinement {
         Ok(Self(arguments))
     }
 
+    /// Seatbelt does not say what a command makes.
+    pub(super) fn recording(self, _: Option<Arc<Deeds>>) -> Self {
+        self
+    }
+
     /// Seatbelt guards a path, whichever file has it.
     pub(super) fn renew(_: &Bounds, _: Arc<Network>, _: u32) -> io::Result<()> {
         Ok(())
@@ -77,7 +83,10 @@ mod tests {
         let mut bounds = Bounds::read_only(folder);
         bounds.writable.insert(folder.into());
         bounds.guarded.insert(folder.join(".env"), Guard::Secret);
-        let command = Confinement::new(&bounds, Arc::new(Network)).unwrap().command("ls".as_ref());
+        let command = Confinement::new(&bounds, Arc::new(Network))
+            .unwrap()
+            .recording(None)
+            .command("ls".as_ref());
         assert!(Confinement::renew(&bounds, Arc::new(Network), 0).is_ok());
         let arguments: Vec<_> = command.get_args().map(|a| a.to_str().unwrap()).collect();
         let [granted, _, "-p", profile, "--", "ls"] = arguments[..] else {

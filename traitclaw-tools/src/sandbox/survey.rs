@@ -146,15 +146,7 @@ impl Survey {
             };
             folder.has_git |= path.ends_with(".git");
             let is_link = kind.is_symlink();
-            let mut guard = self.guard_of(&path);
-            if is_link && guard.is_none() {
-                // A link in the place of `.git`, `.cargo` or `.github` brings their settings along.
-                let brings = |name| {
-                    let anywhere = self.guard_of(&path.with_file_name("folder").join(name));
-                    self.guard_of(&path.join(name)).filter(|_| anywhere.is_none())
-                };
-                guard = brings("config").or_else(|| brings("workflows"));
-            }
+            let guard = if is_link { Guard::of_link } else { Guard::of }(&path, &self.rules);
             if let Some(guard) = guard.filter(|guard| is_link || Some(*guard) > inherited) {
                 folder.findings.insert(path.clone(), Finding { guard, is_link });
             }

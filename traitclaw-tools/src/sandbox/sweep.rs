@@ -47,9 +47,8 @@ pub(super) fn set_aside(workspace: &Path, path: &Path) -> Option<String> {
     let outcome = match rename(workspace, inside) {
         Ok(new_name) => format!("was renamed to {new_name:?}"),
         Err(error) if error.kind() == io::ErrorKind::NotFound => return None,
-        Err(error) => format!("could not be renamed ({error}). Tell the user"),
+        Err(error) => format!("could not be renamed ({error})"),
     };
-    tracing::warn!(?path, outcome, "a protected path appeared while a sandboxed command ran");
     Some(format!("{inside:?} {outcome}. Commit nothing until that is put right."))
 }
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use traitclaw_core::internal::text;
 use traitclaw_core::{Access, Tool, ToolContext, ToolError, ToolExecute, async_trait};
 
 use super::Background;
@@ -43,6 +44,7 @@ impl Bash {
         let sandbox = isolation.prepare(&self.workspace, &self.cx).await?;
         let mut launch = Launch::new("bash", ["--noprofile", "--norc", "-c", "--", &self.command]);
         launch.duty = duty;
+        launch.title = (duty == Duty::Background).then(|| text::head(&self.command, 80).into());
         launch.start(sandbox, &self.workspace, &self.cx).await
     }
 

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::io;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use traitclaw_core::{Access, Permission, ToolContext, ToolError};
 
 use super::environment;
 use super::process::{Exit, Output, Process};
-use super::warden::Duty;
+use super::warden::{Duty, Tell};
 use super::writers::Writers;
 use crate::Workspace;
 use crate::blocking::blocking;
@@ -86,6 +86,8 @@ pub(crate) struct Launch {
     /// Where its standard output goes, if that is not to be captured.
     stdout: Option<io::PipeWriter>,
     pub(super) duty: Duty,
+    /// What the user knows a background command by.
+    pub(super) title: Option<String>,
     /// How much output is kept; else what fits in a result.
     pub(crate) output_limit: Option<usize>,
 }
@@ -102,6 +104,7 @@ impl Launch {
             takes_input: false,
             stdout: None,
             duty: Duty::InCall,
+            title: None,
             output_limit: None,
         }
     }
@@ -157,14 +160,17 @@ impl Launch {
         if let Some(sandbox) = &sandbox {
             sandbox.guide_git(&mut command);
         }
-        let is_held = self.duty == Duty::Background && sandbox.is_some();
+        let is_held = sandbox.as_ref().is_some_and(|sandbox| sandbox.watch.is_some());
         let output = Output { stdout: self.stdout, limit, is_held };
         let (warden, (admitted, ward)) = (workspace.warden().clone(), mpsc::channel());
         let release = move || ward.recv().iter().for_each(|ward| warden.release(ward));
         let mut process = Process::spawn(command, confinement, output, release)?;
         process.obstacles = sandbox.as_ref().and_then(Sandbox::obstacles).map(Box::new);
+        let log = || Arc::new(|notice: &str| tracing::warn!(notice)) as Tell;
+        let tell = workspace.options.shell.tell.clone().unwrap_or_else(log);
         // The other end waits for this.
-        let _ = admitted.send(workspace.warden().admit(&process, sandbox, self.duty));
+        let _ =
+            admitted.send(workspace.warden().admit(&process, sandbox, self.duty, self.title, tell));
         workspace.warden().patrol().map(|()| process)
     }
 }

@@ -41,6 +41,7 @@ pub(crate) struct ShellOptions {
     pub(crate) writable: Vec<PathBuf>,
     pub(crate) sandboxes: Arc<Sandboxes>,
     warden: Arc<Warden>,
+    tell: Option<warden::Tell>,
 }
 
 /// The options of the tools that run programs.
@@ -60,6 +61,13 @@ impl Workspace {
     /// Turns the sandbox on or off. Without it, every command needs full access.
     pub fn sandbox(mut self, on: bool) -> Self {
         Arc::make_mut(&mut self.options).shell.sandbox_is_off = !on;
+        self
+    }
+
+    /// Calls `tell` with a sentence for the user whenever the sandbox renames a path or stops a
+    /// background command. It must not block. The default is a `tracing` warning.
+    pub fn on_sandbox_notice(mut self, tell: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Arc::make_mut(&mut self.options).shell.tell = Some(Arc::new(tell));
         self
     }
 

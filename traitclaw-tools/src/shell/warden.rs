@@ -18,20 +18,26 @@ const MAX_PAUSE: Duration = Duration::from_secs(1);
 /// What a program is doing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Duty {
-    /// It serves a call. A secrets file that appears is taken for its own work.
+    /// It serves a call, and may use a secrets file that it makes.
     InCall,
-    /// It runs between calls. Its output is held back until a round has found no new secret.
+    /// It runs between calls.
     Background,
     /// It can do nothing until its next call.
     Suspended,
 }
 
-/// A running program.
+/// Passes on what the user should know.
+pub(super) type Tell = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// A running program. Its output is held back until a round has found no new secret.
 pub(super) struct Ward {
     tether: Arc<Tether>,
     sandbox: Option<Sandbox>,
     duty: Mutex<Duty>,
     may_know_secret: AtomicBool,
+    /// The start of a background command's line.
+    title: Option<String>,
+    tell: Tell,
 }
 
 impl Ward {
@@ -41,7 +47,16 @@ impl Ward {
 
     /// Unset if there is nothing to watch for now.
     fn watch(&self) -> Option<&Watch> {
-        self.sandbox.as_ref()?.watch.as_ref().filter(|_| self.duty() != Duty::Suspended)
+        let watch = self.sandbox.as_ref()?.watch.as_ref()?;
+        // Code can contrive to wake itself.
+        (self.duty() != Duty::Suspended || watch.deeds.is_stirred()).then_some(watch)
+    }
+
+    /// A background command has no call whose result would show that it is being stopped.
+    fn tell_of_stop(&self, why: &str) {
+        if let Some(title) = self.title.as_ref().filter(|_| self.tether.running().is_some()) {
+            (self.tell)(&format!("The sandbox stopped the background command {title:?}, {why}."));
+        }
     }
 
     /// Whether it is a call outside the sandbox, which was approved with all that it may create.
@@ -65,13 +80,20 @@ struct Roll {
 
 impl Warden {
     pub(super) fn admit(
-        &self,
+        self: &Arc<Self>,
         process: &Process,
         sandbox: Option<Sandbox>,
         duty: Duty,
+        title: Option<String>,
+        tell: Tell,
     ) -> Arc<Ward> {
+        if let Some(watch) = sandbox.as_ref().and_then(|sandbox| sandbox.watch.as_ref()) {
+            let warden = Arc::downgrade(self);
+            watch.deeds.when_stirred(move || drop(warden.upgrade().map(|warden| warden.patrol())));
+        }
         let (tether, duty) = (process.tether.clone(), Mutex::new(duty));
-        let ward = Arc::new(Ward { tether, sandbox, duty, may_know_secret: false.into() });
+        let ward =
+            Arc::new(Ward { tether, sandbox, duty, may_know_secret: false.into(), title, tell });
         lock(&self.roll).wards.push(ward.clone());
         ward
     }
@@ -115,8 +137,9 @@ impl Warden {
     pub(crate) fn make_way_for(&self, path: &Path) -> usize {
         let in_the_way = |ward: &Arc<Ward>| {
             let watch = ward.watch().filter(|watch| watch.would_lapse(path))?;
-            let path = watch.shown(path);
-            ward.tether.stop_for(&format!("Stopped, since it must not have the new {path:?}."));
+            let why = format!("since it must not have the new {:?}", watch.shown(path));
+            ward.tell_of_stop(&why);
+            ward.tether.stop_for(&format!("Stopped, {why}."));
             Some(ward.tether.clone())
         };
         let stopped: Vec<_> = self.wards().iter().filter_map(in_the_way).collect();
@@ -169,10 +192,8 @@ impl Warden {
     fn inspect(&self, ward: &Ward) {
         let Some(watch) = ward.watch() else { return };
         let (held, running) = (ward.tether.take_held(), ward.tether.running());
-        let is_background = ward.duty() == Duty::Background;
-        let lapses = watch.inspect(running, is_background);
-        let secret = lapses.replaced_secret.or(lapses.new_secret.filter(|_| is_background));
-        if secret.is_some() {
+        let lapses = watch.inspect(running, ward.duty() == Duty::Background);
+        if lapses.secret.is_some() {
             ward.may_know_secret.store(true, Relaxed);
         }
         if !ward.may_know_secret.load(Relaxed) {
@@ -180,43 +201,29 @@ impl Warden {
         }
         let stop = |path: &Path| {
             let path = watch.shown(path);
-            ward.tether.kill_for(&format!(
-                "The sandbox stopped this, since {path:?} appeared or changed after it started, and \
-                 has to be guarded. Start it again."
-            ));
-        };
-        match (secret, lapses.unguarded) {
-            (Some(path), _) if is_background || running.is_some() => stop(&path),
-            (_, Some(path)) if running.is_some() => stop(&path),
-            _ => {}
-        }
-        match lapses.intruder {
-            Some(path) if self.wards().iter().any(|other| other.is_approved()) => {
-                running.inspect(|_| stop(&path));
-                watch.pardon();
-            }
-            Some(_) => self.expel(watch),
-            None => {}
-        }
-    }
-
-    /// Stops whatever is likeliest to have made a protected path, and then renames that. If it was
-    /// another, and that does it again, a later round stops it.
-    fn expel(&self, watch: &Watch) {
-        let mut suspects = self.wards();
-        suspects.retain(|w| w.watch().is_some() && w.sandbox.as_ref().is_some_and(Sandbox::writes));
-        if suspects.iter().any(|ward| ward.duty() == Duty::InCall) {
-            suspects.retain(|ward| ward.duty() == Duty::InCall);
-        }
-        for ward in &suspects {
-            ward.tether.kill_for(
-                "The sandbox stopped this for making a protected path. `Bash` with \
-                 `dangerouslyDisableSandbox` asks the user.",
+            let why = format!(
+                "since {path:?} appeared or changed after it started, and has to be guarded"
             );
-        }
-        suspects.iter().for_each(|ward| ward.tether.wait_until_gone());
-        for outcome in watch.sweep() {
-            suspects.iter().for_each(|ward| ward.tether.kill_for(&outcome));
+            ward.tell_of_stop(&why);
+            ward.tether.kill_for(&format!("The sandbox stopped this, {why}. Start it again."));
+        };
+        lapses.secret.or(lapses.unguarded.filter(|_| running.is_some())).inspect(|path| stop(path));
+        let Some(path) = lapses.intruder else { return };
+        let wards = self.wards();
+        if watch.deeds.is_whole() {
+            expel(ward, watch, &[ward]);
+        } else if wards.iter().any(|other| other.is_approved()) {
+            running.inspect(|_| stop(&path));
+            watch.pardon();
+        } else {
+            // The likeliest to have made it. If it was another, and that does it again, a later
+            // round stops it.
+            let mut suspects: Vec<_> = wards.iter().map(Arc::as_ref).collect();
+            suspects.retain(|other| other.watch().is_some_and(|watch| !watch.deeds.is_whole()));
+            if suspects.iter().any(|other| other.duty() == Duty::InCall) {
+                suspects.retain(|other| other.duty() == Duty::InCall);
+            }
+            expel(ward, watch, &suspects);
         }
     }
 
@@ -232,5 +239,25 @@ impl Warden {
 impl Roll {
     fn has_work(&self) -> bool {
         self.wards.iter().any(|ward| ward.watch().is_some())
+    }
+}
+
+/// Stops the `suspects`, and then renames the intruders that the `watch` of `ward` has found.
+fn expel(ward: &Ward, watch: &Watch, suspects: &[&Ward]) {
+    for suspect in suspects {
+        suspect.tell_of_stop("for making a protected path");
+        suspect.tether.kill_for(
+            "The sandbox stopped this for making a protected path. `Bash` with \
+             `dangerouslyDisableSandbox` asks the user.",
+        );
+    }
+    suspects.iter().for_each(|suspect| suspect.tether.wait_until_gone());
+    let cause = match watch.deeds.is_whole() {
+        true => "A sandboxed command made a protected path",
+        false => "A protected path appeared while a sandboxed command ran",
+    };
+    for outcome in watch.sweep() {
+        (ward.tell)(&format!("{cause}. {outcome}"));
+        suspects.iter().for_each(|suspect| suspect.tether.kill_for(&outcome));
     }
 }

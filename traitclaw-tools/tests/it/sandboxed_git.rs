@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::harness::Project;
 use crate::sandbox::sandboxed;
 use crate::shell::command;
+use crate::warden::{assert_running, start};
 
 /// Runs `line` as the user would, outside the sandbox.
 fn outside(project: &Project, line: &str) -> String {
@@ -170,4 +171,23 @@ async fn a_failure_names_the_guard_in_its_way() {
     project
         .fails("Bash", command("echo 2 > a; git commit -am Next"), "outside the workspace")
         .await;
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn the_user_may_use_git_while_a_command_runs() {
+    let Some(project) = repository(&[]) else { return };
+    outside(&project, "git switch -qc bare; git rm -qr .github; git commit -qm Bare");
+    start(&project, "sleep 300").await;
+    for line in [
+        "switch -q main",
+        "worktree add -q wt",
+        "-C wt status",
+        "switch -q bare",
+        "worktree remove wt",
+    ] {
+        outside(&project, &format!("git {line}"));
+        assert_running(&project).await;
+        assert_eq!(outside(&project, "find . -name '*.unapproved'"), "", "{line}");
+    }
 }

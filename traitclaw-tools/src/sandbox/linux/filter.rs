@@ -1,4 +1,4 @@
-//! The system calls that a sandboxed command may not make.
+//! The system calls that a sandboxed command may not make, and those that we hear of first.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,8 @@ use seccompiler::{
     BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCondition, SeccompFilter,
     SeccompRule,
 };
+
+use super::calls::{CALLS, Call, WRITING};
 
 const REFUSED: [libc::c_long; 8] = [
     // io_uring opens sockets without passing this filter.
@@ -53,11 +55,36 @@ pub(super) fn compile(guards_sockets: bool) -> Result<BpfProgram, BackendError> 
     }
     if cfg!(target_arch = "x86_64") {
         // The x32 interface has the same calls under other numbers.
-        let x32: Vec<_> = rules.keys().map(|call| (call | 0x4000_0000, Vec::new())).collect();
+        let calls = rules.keys().chain(CALLS.iter().map(|(call, _)| call));
+        let x32: Vec<_> = calls.map(|call| (call | 0x4000_0000, Vec::new())).collect();
         rules.extend(x32);
     }
     let (refuse, arch) = (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH);
     SeccompFilter::new(rules, SeccompAction::Allow, refuse, arch.try_into()?)?.try_into()
+}
+
+/// Has the kernel report each call that makes a name or opens a file for writing.
+pub(super) fn reporting() -> Result<BpfProgram, BackendError> {
+    let mut rules = BTreeMap::new();
+    for (number, call) in CALLS {
+        let cases: &mut Vec<_> = rules.entry(*number).or_default();
+        let Call::Open(_, Some(flags)) = *call else { continue };
+        for flag in WRITING.map(|flag| flag as u64) {
+            let is_set =
+                SeccompCondition::new(flags as u8, SeccompCmpArgLen::Dword, MaskedEq(flag), flag);
+            cases.push(SeccompRule::new(vec![is_set?])?);
+        }
+    }
+    // The compiler lacks the action that we need, so another stands in for it.
+    let (stand_in, arch) = (SeccompAction::Trace(0), std::env::consts::ARCH.try_into()?);
+    let mut program: BpfProgram =
+        SeccompFilter::new(rules, SeccompAction::Allow, stand_in, arch)?.try_into()?;
+    for step in &mut program {
+        if u32::from(step.code) == libc::BPF_RET && step.k == libc::SECCOMP_RET_TRACE {
+            step.k = libc::SECCOMP_RET_USER_NOTIF;
+        }
+    }
+    Ok(program)
 }
 
 #[cfg(test)]

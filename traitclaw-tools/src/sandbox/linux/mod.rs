@@ -6,16 +6,19 @@
 
 #![expect(unsafe_code, reason = "system calls that the standard library does not wrap")]
 
+mod caller;
+mod calls;
 mod filter;
 mod mounts;
 mod network;
+mod witness;
 
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::Arc;
 
 use landlock::{
@@ -26,6 +29,7 @@ use mounts::Mounts;
 pub(crate) use network::Network;
 
 use super::Bounds;
+use super::deeds::Deeds;
 
 /// [`Bounds`], made ready to apply between `fork` and `exec`, where nothing may allocate.
 pub(crate) struct Confinement {
@@ -33,6 +37,7 @@ pub(crate) struct Confinement {
     mounts: Mounts,
     landlock: OwnedFd,
     filter: seccompiler::BpfProgram,
+    deeds: Option<Arc<Deeds>>,
 }
 
 impl Confinement {
@@ -46,7 +51,12 @@ impl Confinement {
             network,
             landlock: landlock.ok_or_else(|| io::Error::other("Landlock is switched off"))?,
             filter: filter::compile(guards_sockets).map_err(io::Error::other)?,
+            deeds: None,
         })
+    }
+
+    pub(super) fn recording(self, deeds: Option<Arc<Deeds>>) -> Self {
+        Self { deeds, ..self }
     }
 
     /// Sets the guards of `bounds` in the sandbox of the running `process`.
@@ -79,8 +89,9 @@ impl Confinement {
         command
     }
 
-    /// Adds the last step before `exec`, which must come after a fork into the PID namespace.
-    pub(crate) fn seal(mut self, command: &mut Command) {
+    /// Adds the last step before `exec`, and starts it. It must fork into the PID namespace first.
+    pub(crate) fn spawn(mut self, mut command: Command) -> io::Result<Child> {
+        let deeds = self.deeds.take();
         let seal = move || {
             self.mounts.apply()?;
             drop_capabilities(self.network.is_privileged())?;
@@ -97,6 +108,10 @@ impl Confinement {
         };
         // SAFETY: the hook makes system calls and nothing else.
         unsafe { command.pre_exec(seal) };
+        match deeds {
+            Some(deeds) => witness::spawn(command, deeds),
+            None => command.spawn(),
+        }
     }
 }
 

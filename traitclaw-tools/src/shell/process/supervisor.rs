@@ -39,15 +39,26 @@ impl Tree {
         let is_sandboxed = confinement.is_some();
         // SAFETY: the hook makes system calls and nothing else.
         unsafe { command.pre_exec(move || fork_supervised(far_end.as_raw_fd(), is_sandboxed)) };
-        if let Some(confinement) = confinement {
-            confinement.seal(&mut command);
-        }
-        Ok((command.spawn()?, Self { lifeline, is_sandboxed, has_grace: true }))
+        let child = match confinement {
+            Some(confinement) => confinement.spawn(command)?,
+            None => command.spawn()?,
+        };
+        Ok((child, Self { lifeline, is_sandboxed, has_grace: true }))
     }
 
     pub(super) fn set_suspended(&mut self, suspended: bool) -> bool {
         self.has_grace = !suspended;
         self.signal_all(if suspended { libc::SIGSTOP } else { libc::SIGCONT });
+        if suspended {
+            // Once this one has been read, the one before it has been sent.
+            self.signal_all(libc::SIGSTOP);
+            let deadline = Instant::now() + GRACE * 5;
+            let is_unread =
+                || rustix::io::ioctl_fionread(&self.lifeline).is_ok_and(|left| left > 0);
+            while is_unread() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_micros(200));
+            }
+        }
         self.is_sandboxed
     }
 

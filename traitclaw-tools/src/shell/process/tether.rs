@@ -86,6 +86,7 @@ impl Tether {
     pub(crate) fn pass_on(&self, held: Option<Capture>) {
         if let Some(held) = held {
             lock(&self.unread).append(&held);
+            self.news.send_replace(());
         }
     }
 
