@@ -85,6 +85,11 @@ impl Obstacles {
             (Guard::ReadOnly, _) => format!(
                 "The sandbox protects {shown:?} from being changed, moved or removed. To do that, {ASK}."
             ),
+            // No rule would let it be changed.
+            (_, Some(pattern)) if !self.bounds.writes() || shown.is_absolute() => format!(
+                "The sandbox hides {shown:?}, since by its name it holds secrets. If it holds none, the \
+                 user can add the allow rule `Read({pattern})`. Or {ASK}."
+            ),
             (_, Some(pattern)) => format!(
                 "The sandbox hides {shown:?}, since by its name it holds secrets. It cannot be read, \
                  moved or removed, and git can only ignore it. If it holds none, the user can add the \

@@ -106,6 +106,7 @@ async fn stops_reading_the_secrets_around_the_workspace() {
                 (project.under(json!({"mode": mode})), format!("cat ../a {path}"));
             let text = project.fails("Bash", command(&line), "Exit status").await;
             assert!(text.contains("plain") && !text.contains("hush"), "{text}");
+            assert!(text.contains("`Read(/") && !text.contains("`Edit("), "{text}");
         }
     };
     hides("../.env ../.npmrc ../.ssh/id").await;
