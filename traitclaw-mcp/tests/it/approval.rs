@@ -56,7 +56,8 @@ async fn it_is_refused_where_the_client_cannot_be_asked() {
 #[tokio::test]
 async fn a_deny_rule_holds_whatever_the_user_would_say() {
     let mut permissions = Permissions::default();
-    permissions.deny.push("launch".parse().unwrap());
+    // With a pattern, since a tool that is denied outright is not even listed.
+    permissions.deny.push("launch(r)".parse().unwrap());
     let client = client_of(tools::server().permissions(permissions), ERAS[1]).await;
     let tools = registry(
         client.on_elicitation(|_| async { ElicitationAnswer::Accept(json!({})) }).connect(),
