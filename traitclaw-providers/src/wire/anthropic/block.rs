@@ -89,24 +89,32 @@ impl Block {
         }
         let more =
             known.citations.present().or(known.citation.present()).or(known.signature.present());
-        match self {
-            _ if more.is_some() => None,
-            Self::Text { .. } => known.text.present(),
-            Self::Thinking { .. } => known.thinking.present(),
-            Self::Call { .. } | Self::Other { .. } => known.partial_json.present(),
-        }
+        self.piece(&known).present().filter(|_| more.is_none())
     }
 
     /// Goes on with the block's text, thinking or input.
     pub(super) fn append(&mut self, piece: Raw<'_>, sink: &mut Sink<'_, '_>) {
-        let known = Known { text: piece, thinking: piece, partial_json: piece, ..Known::default() };
-        self.add_known(&known, sink);
+        match self {
+            Self::Text { text, .. } => sink.text(piece, text),
+            Self::Thinking { text, .. } => sink.reasoning(piece, text),
+            Self::Call { call: ToolCall { arguments: input, .. }, .. }
+            | Self::Other { input, .. } => _ = sink.append(piece, input),
+        }
+    }
+
+    /// The field that goes on with this kind of block.
+    fn piece<'a>(&self, known: &Known<'a>) -> Raw<'a> {
+        match self {
+            Self::Text { .. } => known.text,
+            Self::Thinking { .. } => known.thinking,
+            Self::Call { .. } | Self::Other { .. } => known.partial_json,
+        }
     }
 
     fn add_known(&mut self, known: &Known<'_>, sink: &mut Sink<'_, '_>) {
+        self.append(self.piece(known), sink);
         match self {
-            Self::Text { text, citations, sources } => {
-                sink.text(known.text, text);
+            Self::Text { citations, sources, .. } => {
                 for cited in known.citations.items().into_iter().chain(known.citation.present()) {
                     sink.kept += cited.json().map_or(0, str::len) + size_of::<Part>();
                     citations.push(cited.read());
@@ -114,14 +122,8 @@ impl Block {
                     sources.push(citation(cited.get("url"), title, cited.get("cited_text")));
                 }
             }
-            Self::Thinking { text, signature } => {
-                sink.reasoning(known.thinking, text);
-                sink.append(known.signature, signature);
-            }
-            Self::Call { call: ToolCall { arguments: input, .. }, .. }
-            | Self::Other { input, .. } => {
-                sink.append(known.partial_json, input);
-            }
+            Self::Thinking { signature, .. } => _ = sink.append(known.signature, signature),
+            Self::Call { .. } | Self::Other { .. } => {}
         }
     }
 
