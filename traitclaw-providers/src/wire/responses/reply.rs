@@ -7,6 +7,7 @@ use super::item::Item;
 use crate::wire::fault;
 use crate::wire::json::{Raw, parse};
 use crate::wire::reader::{Reader, Sink, allow_block, not_a_reply};
+use crate::wire::stencil::Stencil;
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -52,6 +53,7 @@ pub(crate) struct ResponsesReader {
     /// Set when a call was passed over, after which no other may be announced.
     out_of_order: bool,
     reply: Option<Reply>,
+    stencil: Stencil,
 }
 
 struct Done {
@@ -68,10 +70,29 @@ impl Reader for ResponsesReader {
     }
 
     fn event(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
+        match self.stencil.fill(data) {
+            Some(text) => sink.text(text, &mut self.text),
+            None => self.read(data, sink)?,
+        }
+        // The items repeat the deltas, so only the larger counts.
+        sink.kept = self.text.len().max(self.done_bytes);
+        Ok(())
+    }
+
+    fn finish(self, _sink: &mut Sink<'_, '_>) -> Option<Reply> {
+        self.reply
+    }
+}
+
+impl ResponsesReader {
+    fn read(&mut self, data: &str, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
         let event: Event<'_> = parse(data)?;
         let kind = event.r#type.word();
         match kind.strip_prefix("response.").unwrap_or(kind) {
-            "output_text.delta" => sink.text(event.delta, &mut self.text),
+            "output_text.delta" => {
+                sink.text(event.delta, &mut self.text);
+                self.stencil.cut_counted(data, event.delta);
+            }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 self.scratch.clear();
                 sink.reasoning(event.delta, &mut self.scratch);
@@ -92,17 +113,9 @@ impl Reader for ResponsesReader {
             "" if event.error.present().is_some() => return Err(fault::in_reply(data)),
             _ => {}
         }
-        // The items repeat the deltas, so only the larger counts.
-        sink.kept = self.text.len().max(self.done_bytes);
         Ok(())
     }
 
-    fn finish(self, _sink: &mut Sink<'_, '_>) -> Option<Reply> {
-        self.reply
-    }
-}
-
-impl ResponsesReader {
     fn item_done(&mut self, event: &Event<'_>, sink: &mut Sink<'_, '_>) -> Result<(), ModelError> {
         allow_block(self.done.len())?;
         let (item, index): (Item<'_>, _) = (event.item.read(), event.output_index.number());

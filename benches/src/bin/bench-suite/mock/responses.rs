@@ -41,11 +41,11 @@ fn stream(turn: &Turn, out: &mut Response) {
     );
     if turn.calls.is_empty() {
         item(out, "response.output_item.added", 0, message(""));
-        for text in turn.deltas() {
+        for (number, text) in turn.deltas().enumerate() {
             out.typed(
                 "response.output_text.delta",
                 format_args!(
-                    r#","item_id":"msg_0001","output_index":0,"content_index":0,"delta":"{text}""#
+                    r#","sequence_number":{number},"item_id":"msg_0001","output_index":0,"content_index":0,"delta":"{text}""#
                 ),
             );
         }
