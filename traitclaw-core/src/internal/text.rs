@@ -7,6 +7,15 @@ pub fn head(text: &str, max_bytes: usize) -> &str {
     &text[..text.floor_char_boundary(max_bytes)]
 }
 
+/// The [`head`] of `text` for quoting, with dots after it where more follows.
+pub fn excerpt(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    if text.len() > max_bytes {
+        format!("{}...", head(text, max_bytes)).into()
+    } else {
+        text.into()
+    }
+}
+
 /// The end of `text`, at most `max_bytes` long and made of whole characters.
 pub fn tail(text: &str, max_bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..]

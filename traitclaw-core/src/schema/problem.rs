@@ -91,7 +91,7 @@ impl Problems {
 
 fn preview(value: &Json) -> String {
     let text = value.to_string();
-    if text.len() > 120 { format!("{}...", head(&text, 120)) } else { text }
+    crate::text::excerpt(&text, 120).into()
 }
 
 pub(super) fn join(parts: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {

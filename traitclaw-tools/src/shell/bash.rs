@@ -44,7 +44,7 @@ impl Bash {
         let sandbox = isolation.prepare(&self.workspace, &self.cx).await?;
         let mut launch = Launch::new("bash", ["--noprofile", "--norc", "-c", "--", &self.command]);
         launch.duty = duty;
-        launch.title = (duty == Duty::Background).then(|| text::head(&self.command, 80).into());
+        launch.title = (duty == Duty::Background).then(|| text::excerpt(&self.command, 80).into());
         launch.start(sandbox, &self.workspace, &self.cx).await
     }
 

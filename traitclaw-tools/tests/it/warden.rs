@@ -91,12 +91,15 @@ async fn a_new_protected_path_is_set_aside_while_the_command_would_run() {
         assert!(!project.path(path).exists());
 
         let Some(project) = sandboxed(&[]) else { return };
-        let ((project, told), line) = (with_notices(project), format!("{line}; sleep 300"));
+        let ((project, told), line) =
+            (with_notices(project), format!("{line}; sleep 300 #{:#<80}", ""));
         project.ok("Bash", json!({"command": line, "run_in_background": true})).await;
         assert!(end(&project).await.contains("renamed") && !project.path(path).exists());
         let told = told.lock().unwrap();
         assert!(
-            told.contains("sleep 300") && told.contains(&format!("{path}.unapproved")),
+            told.contains("sleep 300 #")
+                && told.contains("#...")
+                && told.contains(&format!("{path}.unapproved")),
             "{told}"
         );
     }
