@@ -26,12 +26,13 @@ use traitclaw_core::ErasedTool;
 pub use web::SearchBackend;
 pub use workspace::{Workspace, WorkspaceError};
 
-/// What `traitclaw` needs to give an agent the orchestration tools. Not part of the API.
+/// What only `traitclaw` and its command need. Not part of the API.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::orchestration::{
         Assignment, Attempt, Host, HostHandle, Orchestration, Supervisor,
     };
+    pub use crate::rules::is_shared;
 }
 
 /// The built-in tools that work in `workspace` with no agent. An agent adds those that plan and

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use traitclaw_core::internal::text::shorten;
 use traitclaw_core::{
-    ArgumentError, ErasedTool, Event, Output, PreparedCall, Run, Stop, ToolContext, ToolDefinition,
+    ArgumentError, ErasedTool, Event, Output, PreparedCall, Run, ToolContext, ToolDefinition,
     ToolError, ToolOutput, ToolPolicy, ToolRegistry,
 };
 
@@ -115,7 +115,7 @@ impl Request {
             }
             Err(error) => error,
         };
-        let waits = matches!(error.stop(), Stop::ApprovalNeeded | Stop::AnswerNeeded);
+        let waits = error.stop().is_waiting();
         let Some(pending) = error.pending().next().filter(|_| waits).cloned() else {
             return Err(unfinished(&error));
         };

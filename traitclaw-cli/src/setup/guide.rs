@@ -6,6 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytes;
 use traitclaw::internal::text::shorten;
+use traitclaw::tools::internal::is_shared;
 
 use crate::terminal;
 
@@ -32,18 +33,6 @@ pub(super) fn guides(workspace: &Path, top: &Path) -> Vec<String> {
         Some(if folder == workspace { text } else { format!("From {name}:\n{text}") })
     };
     Vec::from_iter(folders).into_iter().rev().filter_map(guide).collect()
-}
-
-/// Whether anyone may leave a file in it, as in /tmp. Such a folder has the sticky bit.
-#[cfg(unix)]
-fn is_shared(folder: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    folder.metadata().is_ok_and(|folder| folder.mode() & 0o1002 == 0o1002)
-}
-
-#[cfg(not(unix))]
-fn is_shared(_: &Path) -> bool {
-    false
 }
 
 fn read(path: &Path, folder: &Path) -> io::Result<String> {

@@ -52,6 +52,11 @@ impl Stop {
         )
     }
 
+    /// Whether the run waits for an approval or an answer.
+    pub fn is_waiting(self) -> bool {
+        matches!(self, Self::ApprovalNeeded | Self::AnswerNeeded)
+    }
+
     pub(super) fn is_limit(self) -> bool {
         use Stop::{
             CostLimit, CutOff, InvalidAnswer, InvalidCalls, Repeating, TokenLimit, TurnLimit,

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 pub(crate) use pattern::with_plain_brackets;
 use pattern::{PathPattern, Strictness};
 pub(crate) use project::enclosing_project;
+pub use project::is_shared;
 pub(crate) use sensitive::protected_places;
 pub(crate) use subject::{path_access, refused_anyway};
 use traitclaw_core::{Permission, Rule, ToolContext, is_same_tool_name};

@@ -12,3 +12,12 @@ pub(crate) fn enclosing_project(root: &Path) -> Option<PathBuf> {
     let top = folders.clone().find(|folder| folder.join(".git").is_dir());
     top.or_else(|| folders.find(|folder| folder.join(".git").exists())).map(Into::into)
 }
+
+/// Whether it is everyone's, as `/tmp` is, so that what comes and goes in it is no project's.
+pub fn is_shared(folder: &Path) -> bool {
+    #[cfg(unix)]
+    if let Ok(metadata) = folder.metadata() {
+        return std::os::unix::fs::MetadataExt::mode(&metadata) & 0o1002 == 0o1002;
+    }
+    false
+}

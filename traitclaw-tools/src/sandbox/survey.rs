@@ -10,6 +10,7 @@ use super::Guard;
 use super::changes::Changes;
 use super::stamp::{Identity, Stamp, identity, settled_stamp};
 use crate::PathRules;
+use crate::rules::is_shared;
 
 /// A guarded path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -162,13 +163,4 @@ impl Survey {
     fn guard_of(&self, path: &Path) -> Option<Guard> {
         Guard::of(path, &self.rules)
     }
-}
-
-/// Whether it is everyone's, as `/tmp` is, so that what comes and goes in it is no project's.
-fn is_shared(folder: &Path) -> bool {
-    #[cfg(unix)]
-    if let Ok(metadata) = folder.metadata() {
-        return std::os::unix::fs::MetadataExt::mode(&metadata) & 0o1002 == 0o1002;
-    }
-    false
 }

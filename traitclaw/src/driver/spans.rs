@@ -30,7 +30,7 @@ pub(super) fn agent(driver: &Driver) -> Span {
 
 pub(super) fn end_agent(span: &Span, run: &Run, stop: Stop) {
     record_usage(span, &run.usage());
-    if !matches!(stop, Stop::Finished | Stop::ApprovalNeeded | Stop::AnswerNeeded) {
+    if stop != Stop::Finished && !stop.is_waiting() {
         record_error(span, &stop);
     }
 }

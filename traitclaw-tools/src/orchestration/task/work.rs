@@ -89,7 +89,7 @@ impl Handle {
         let Attempt { run, unfinished, .. } = shift.work(decided, cx).await?;
         match (run.pending().next(), unfinished) {
             (_, None) => Ok(run.content()),
-            (Some(pending), _) if is_waiting(run.stopped()) => {
+            (Some(pending), _) if run.stopped().is_some_and(Stop::is_waiting) => {
                 Err(ToolError::pause(pending.clone(), pending.id.clone().into()))
             }
             (_, Some(error)) if error.is_fatal() => Err(error),
@@ -139,10 +139,6 @@ impl Handle {
         all.insert(self.id().into(), running.clone());
         Ok(Some(Shift { task: self.clone(), running, host }))
     }
-}
-
-fn is_waiting(stop: Option<Stop>) -> bool {
-    matches!(stop, Some(Stop::ApprovalNeeded | Stop::AnswerNeeded))
 }
 
 impl Shift {
@@ -214,10 +210,12 @@ impl Shift {
         let state = match (unfinished, run.pending().next()) {
             (None, _) => State::Completed,
             _ if self.running.stop.is_cancelled() => State::Unfinished,
-            (_, Some(pending)) if is_waiting(run.stopped()) => State::Waiting(match pending.need {
-                Need::Approval => format!("approval of a call to {}", pending.call.name),
-                _ => "an answer".into(),
-            }),
+            (_, Some(pending)) if run.stopped().is_some_and(Stop::is_waiting) => {
+                State::Waiting(match pending.need {
+                    Need::Approval => format!("approval of a call to {}", pending.call.name),
+                    _ => "an answer".into(),
+                })
+            }
             _ => State::Failed,
         };
         let report = unfinished.as_ref().map_or_else(|| run.content(), ToString::to_string);
