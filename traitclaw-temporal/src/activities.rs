@@ -146,6 +146,7 @@ impl Activities {
         let Place { home, key, length, context } = place;
         let info = RunInfo { id: home.run.clone(), context };
         let storage = Storage { client: ctx.client(), home };
+        let execution = ctx.info().workflow_run_id.clone().unwrap_or_default();
         let (cancellation, done) = (CancellationToken::new(), CancellationToken::new());
         // A task of its own, so that a tool that is slow to yield is not taken for a dead worker.
         tokio::spawn(done.clone().run_until_cancelled_owned(beat(ctx, cancellation.clone())));
@@ -161,7 +162,7 @@ impl Activities {
                 let line = to_lines(&[&run])?;
                 (run, line)
             }
-            _ => (self.replicas.run(&storage, &key, length).await?, String::new()),
+            _ => (self.replicas.run(&storage, &key, &execution, length).await?, String::new()),
         };
         let mut request = self
             .worker

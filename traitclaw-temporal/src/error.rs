@@ -1,5 +1,6 @@
 use std::fmt;
 
+use temporalio_client::errors::WorkflowInteractionError;
 use traitclaw::{DecisionError, Pending, Run, Stop};
 
 /// Why a run on Temporal gave no answer, or could not be reached.
@@ -29,18 +30,26 @@ pub enum TemporalError {
     )]
     ContextTooLarge(usize),
     /// The journal is not what this release writes.
-    #[error("the run's journal is unreadable; use the same release of TraitClaw on all machines")]
+    #[error(
+        "the run's journal is unreadable; use the same release of TraitClaw, and the same payload codec, on all machines"
+    )]
     Unreadable,
     /// The server could not be reached, or refused.
-    #[error(
-        "Temporal failed: {0}; check that the server, and a worker on the task queue, are running"
-    )]
+    #[error("Temporal failed: {0}; check that the server is running at that address")]
     Server(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl TemporalError {
     pub(crate) fn server(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Server(error.into())
+    }
+
+    /// The failure of a request about the workflow `id`.
+    pub(crate) fn about(id: &str, error: WorkflowInteractionError) -> Self {
+        match error {
+            WorkflowInteractionError::NotFound(_) => Self::NotFound(id.into()),
+            error => Self::server(error),
+        }
     }
 
     /// Why the run stopped, if that is the error.

@@ -1,14 +1,15 @@
 //! Following a run, and deciding about its calls.
 
-use temporalio_client::errors::{WorkflowInteractionError, WorkflowUpdateError};
-use temporalio_client::{WorkflowExecuteUpdateOptions, WorkflowHandle};
+use temporalio_client::WorkflowHandle;
+use temporalio_client::errors::WorkflowInteractionError;
 use traitclaw::driver::Step;
 use traitclaw::{Decision, Limits, Output, Run, Stop};
 
 use crate::activities::{Opening, Verdict};
+use crate::follower::Follower;
 use crate::replica::Replica;
-use crate::storage::{INLINE_BYTES, Storage, query_error, retrying};
-use crate::workflow::{AgentRun, Status};
+use crate::storage::{INLINE_BYTES, Storage, retrying};
+use crate::workflow::{AgentRun, Lenient, Status};
 use crate::{Client, Stopped, TemporalError};
 
 /// A run on Temporal. Dropping this leaves it running.
@@ -33,15 +34,10 @@ impl RunHandle {
     /// After any other [stop](TemporalError::Stopped) but a cancellation, the workflow stays open:
     /// decide about its calls or [`resume`](Self::resume) it, and wait again.
     pub async fn result(&self) -> Result<Output, TemporalError> {
-        let mut is_open = true;
-        let (stop, cause) = loop {
-            match retrying(|| self.status()).await? {
-                Status { stop: Some(stop), cause, .. } => break (stop, cause),
-                _ if !is_open => return Err(TemporalError::Terminated(self.id().into())),
-                Status { wait_id, .. } => is_open = retrying(|| self.wait(&wait_id)).await?,
-            }
-        };
-        match (stop, self.load().await?) {
+        let mut follower = retrying(|| self.follow_to_stop()).await?;
+        let Status { stop, cause, .. } = std::mem::take(&mut follower.status);
+        let stop = stop.ok_or_else(|| TemporalError::Terminated(self.id().into()))?;
+        match (stop, self.rebuild(follower).await?) {
             (Stop::Finished, run) => Ok(run.into_output()),
             (stop, run) => Err(TemporalError::Stopped(Box::new(Stopped { stop, cause, run }))),
         }
@@ -51,8 +47,12 @@ impl RunHandle {
     ///
     /// Calls that are due count as in flight, so a run that goes on from this repeats no effect.
     pub async fn load(&self) -> Result<Run, TemporalError> {
+        self.rebuild(retrying(|| Follower::current(&self.storage)).await?).await
+    }
+
+    async fn rebuild(&self, mut follower: Follower) -> Result<Run, TemporalError> {
         let mut replica = Replica::default();
-        replica.catch_up(&self.storage, None).await?;
+        replica.take_in(&self.storage, &mut follower.log).await?;
         let mut run = replica.run;
         // Which of them a worker has begun is known only when it reports.
         if let Step::RunCalls(due) = run.next(&Limits::default()) {
@@ -102,21 +102,21 @@ impl RunHandle {
         self.load().await?.decide(&verdict.id, verdict.decision.clone(), None)?;
         let workflow = self.workflow();
         let sent = if serde_json::to_string(&verdict)?.len() <= INLINE_BYTES {
-            workflow
-                .signal(AgentRun::decide, serde_json::to_value(verdict)?, Default::default())
-                .await
+            workflow.signal(AgentRun::decide, Lenient(Some(verdict)), Default::default()).await
         } else {
             let opening =
                 serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() })?;
             let pieces = self.storage.put(opening).await?;
-            workflow.signal(AgentRun::decide_shelved, pieces, Default::default()).await
+            workflow
+                .signal(AgentRun::decide_shelved, Lenient(Some(pieces)), Default::default())
+                .await
         };
         self.sent(sent)
     }
 
     /// Goes on after a limit or a failure. It has no effect on a run that is under way.
     pub async fn resume(&self) -> Result<(), TemporalError> {
-        self.sent(self.workflow().signal(AgentRun::resume, (), Default::default()).await)
+        self.sent(self.workflow().signal(AgentRun::resume, Lenient(None), Default::default()).await)
     }
 
     /// Interrupts the model request or the calls in flight, and closes the workflow.
@@ -124,19 +124,14 @@ impl RunHandle {
         self.sent(self.workflow().cancel(Default::default()).await)
     }
 
-    async fn status(&self) -> Result<Status, TemporalError> {
-        let status = self.workflow().query(AgentRun::status, (), Default::default()).await;
-        status.map_err(|error| query_error(self.id(), error))
-    }
-
-    /// Waits until the status may have changed. False if the workflow is closed.
-    async fn wait(&self, wait_id: &str) -> Result<bool, TemporalError> {
-        let options = WorkflowExecuteUpdateOptions::builder().update_id(wait_id.to_owned()).build();
-        match self.workflow().execute_update(AgentRun::wait, (), options).await {
-            Ok(()) => Ok(true),
-            // The second is a wait that was in flight when the workflow was terminated.
-            Err(WorkflowUpdateError::NotFound(_) | WorkflowUpdateError::Failed(_)) => Ok(false),
-            Err(error) => Err(TemporalError::server(error)),
+    /// Reads on until the run stops, or its workflow is closed.
+    async fn follow_to_stop(&self) -> Result<Follower, TemporalError> {
+        loop {
+            let mut follower = Follower::current(&self.storage).await?;
+            while follower.status.stop.is_none() && follower.advance().await? {}
+            if !follower.is_continued {
+                return Ok(follower);
+            }
         }
     }
 
@@ -145,9 +140,6 @@ impl RunHandle {
     }
 
     fn sent(&self, sent: Result<(), WorkflowInteractionError>) -> Result<(), TemporalError> {
-        sent.map_err(|error| match error {
-            WorkflowInteractionError::NotFound(_) => TemporalError::NotFound(self.id().into()),
-            error => TemporalError::server(error),
-        })
+        sent.map_err(|error| TemporalError::about(self.id(), error))
     }
 }

@@ -21,12 +21,14 @@
 //! # Ok(()) }
 //! ```
 
-// The journal of a run is text that its workflow holds and never reads (`log`). Workers replay it
-// (`replica`) and step the run (`activities`). What is too large for a history goes into side
-// workflows (`shelf`), and so do the journals of sub-agents (`sub_agents`).
+// The journal of a run is text that its workflow holds and never reads (`log`). Workers gather it
+// from the history (`follower`), replay it (`replica`) and step the run (`activities`). What is too
+// large for a history goes into side workflows (`shelf`), as do sub-agents' journals (`sub_agents`).
 mod activities;
 mod client;
 mod error;
+mod events;
+mod follower;
 mod handle;
 mod log;
 mod replica;

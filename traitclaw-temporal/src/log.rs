@@ -26,13 +26,6 @@ impl Piece {
             Self::Shelved { bytes, .. } => *bytes,
         }
     }
-
-    /// What it adds to a payload.
-    fn weight(&self) -> usize {
-        match self {
-            Self::Text(text) | Self::Shelved { id: text, .. } => text.len(),
-        }
-    }
 }
 
 /// Positions in it count bytes, so they stay the same when text moves to a shelf.
@@ -40,16 +33,6 @@ impl Piece {
 pub(crate) struct Log {
     pieces: Vec<Piece>,
     length: usize,
-}
-
-/// As much of a log as fits in the answer to a query.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Page {
-    /// Where the first piece begins.
-    pub(crate) start: usize,
-    pub(crate) pieces: Vec<Piece>,
-    /// Of the whole log.
-    pub(crate) length: usize,
 }
 
 impl Log {
@@ -62,20 +45,15 @@ impl Log {
         self.pieces.append(&mut pieces);
     }
 
-    /// The pieces from the one that holds the byte `from` on.
-    pub(crate) fn page(&self, from: usize) -> Page {
+    /// Gives up its pieces, and keeps its length. Returns those from the one that holds the byte
+    /// `from` on, and how far into that one the byte is.
+    pub(crate) fn drain_from(&mut self, from: usize) -> (usize, Vec<Piece>) {
         let (mut start, mut first) = (self.length, self.pieces.len());
         while start > from && first > 0 {
             first -= 1;
             start -= self.pieces[first].len();
         }
-        let mut weight = 0;
-        let pieces = self.pieces[first..].iter().take_while(|piece| {
-            let is_first = weight == 0;
-            weight += piece.weight();
-            is_first || weight <= PIECE_BYTES
-        });
-        Page { start, pieces: pieces.cloned().collect(), length: self.length }
+        (from.saturating_sub(start), std::mem::take(&mut self.pieces).split_off(first))
     }
 
     /// The longest text and its place, if the log is too heavy to hand on. Neighbours are joined first.
@@ -113,11 +91,12 @@ mod tests {
     }
 
     #[test]
-    fn a_page_starts_at_the_piece_that_holds_the_position_and_is_bounded() {
-        let log = log_of(20, 100_000);
-        let page = log.page(250_000);
-        assert_eq!((page.start, page.pieces.len(), page.length), (200_000, 5, 2_000_000));
-        assert!(log.page(2_000_000).pieces.is_empty());
+    fn draining_starts_at_the_piece_that_holds_the_position_and_keeps_the_length() {
+        let mut log = log_of(20, 100);
+        let (offset, pieces) = log.drain_from(250);
+        assert_eq!((offset, pieces.len(), log.len()), (50, 18, 2000));
+        log.append(vec![Piece::Text("more".into())]);
+        assert_eq!(log.drain_from(2000), (0, vec![Piece::Text("more".into())]));
     }
 
     #[test]
@@ -128,6 +107,6 @@ mod tests {
             log.replace(at, vec![Piece::Shelved { id: at.to_string(), bytes: text.len() }]);
         }
         assert_eq!(log.pieces.iter().map(Piece::len).sum::<usize>(), log.len());
-        assert_eq!((log.pieces.len(), log.page(2_000_001).start), (5, 2_000_000));
+        assert_eq!((log.pieces.len(), log.drain_from(2_000_001).0), (5, 1));
     }
 }

@@ -8,7 +8,9 @@ use traitclaw::driver::Entry;
 use traitclaw::internal::lock;
 
 use crate::TemporalError;
-use crate::storage::{Storage, from_lines};
+use crate::follower::Follower;
+use crate::log::Log;
+use crate::storage::{Storage, from_lines, retrying};
 
 /// How many runs a worker keeps in memory, with their tools' live state.
 const MAX_REPLICAS: usize = 1024;
@@ -21,29 +23,21 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    /// Takes in the journal up to the byte `end`, or all of it.
-    pub(crate) async fn catch_up(
+    /// Takes in what `log` has beyond its own length.
+    pub(crate) async fn take_in(
         &mut self,
         storage: &Storage,
-        end: Option<usize>,
+        log: &mut Log,
     ) -> Result<(), TemporalError> {
-        match end {
-            Some(end) if end == self.length => return Ok(()),
-            // The workflow has gone on without this step, which ran out of time.
-            Some(end) if end < self.length => {
-                return Err(TemporalError::NotFound(storage.home.run.clone()));
-            }
-            _ => {}
-        }
-        let text = storage.read(&storage.home.run, self.length).await?;
-        let wanted = end.map_or(text.len(), |end| end - self.length);
-        let mut lines = text.get(..wanted).ok_or(TemporalError::Unreadable)?;
+        let (offset, pieces) = log.drain_from(self.length);
+        let text = storage.get(pieces).await?;
+        let mut lines = text.get(offset..).ok_or(TemporalError::Unreadable)?;
         if let (0, Some(line_end)) = (self.length, lines.iter().position(|byte| *byte == b'\n')) {
             self.run = serde_json::from_slice(&lines[..line_end])?;
             lines = &lines[line_end..];
         }
         from_lines::<Entry>(lines)?.into_iter().for_each(|entry| self.run.apply(entry));
-        self.length += wanted;
+        self.length = log.len();
         // Tools keep their live state, and see the saved values as the journal has them.
         let conversation = self.run.conversation().clone();
         self.run.adopt(conversation);
@@ -51,22 +45,65 @@ impl Replica {
     }
 }
 
+/// A worker's replica, and how far it has read the history.
+#[derive(Default)]
+struct Followed {
+    replica: Replica,
+    execution: String,
+    /// None after a read that failed or was interrupted.
+    follower: Option<Follower>,
+}
+
+impl Followed {
+    /// Takes in the journal of `execution` up to the byte `end`.
+    async fn catch_up(
+        &mut self,
+        storage: &Storage,
+        execution: &str,
+        end: usize,
+    ) -> Result<(), TemporalError> {
+        let mut follower = match self.follower.take().filter(|_| self.execution == execution) {
+            Some(follower) => follower,
+            None => Follower::new(storage, execution).await?,
+        };
+        // An execution that begins with less was reset, and may go another way.
+        if self.execution != execution && follower.inherited < self.replica.length {
+            self.replica = Replica::default();
+        }
+        execution.clone_into(&mut self.execution);
+        while follower.log.len() < end && follower.advance().await? {}
+        // The workflow has gone on without this step, which ran out of time.
+        if follower.log.len() != end || self.replica.length > end {
+            return Err(TemporalError::NotFound(storage.home.run.clone()));
+        }
+        self.replica.take_in(storage, &mut follower.log).await?;
+        self.follower = Some(follower);
+        Ok(())
+    }
+}
+
 /// The runs that a worker has seen lately, the least recently used first.
 #[derive(Default)]
-pub(crate) struct Replicas(Mutex<IndexMap<String, Arc<tokio::sync::Mutex<Replica>>>>);
+pub(crate) struct Replicas(Mutex<IndexMap<String, Arc<tokio::sync::Mutex<Followed>>>>);
 
 impl Replicas {
-    /// A copy of the run with the journal `key`, as it was at the byte `end`.
+    /// A copy of the run with the journal `key`, as `execution` had it at the byte `end`.
     pub(crate) async fn run(
         &self,
         storage: &Storage,
         key: &str,
+        execution: &str,
         end: usize,
     ) -> Result<Run, TemporalError> {
-        let replica = self.touch(key);
-        let mut replica = replica.lock().await;
-        replica.catch_up(storage, Some(end)).await?;
-        Ok(replica.run.share())
+        let followed = self.touch(key);
+        retrying(|| async {
+            let mut followed = followed.lock().await;
+            if (followed.execution.as_str(), followed.replica.length) != (execution, end) {
+                followed.catch_up(storage, execution, end).await?;
+            }
+            Ok(followed.replica.run.share())
+        })
+        .await
     }
 
     pub(crate) fn forget(&self, key: &str) {
@@ -74,7 +111,7 @@ impl Replicas {
         drop(forgotten);
     }
 
-    fn touch(&self, key: &str) -> Arc<tokio::sync::Mutex<Replica>> {
+    fn touch(&self, key: &str) -> Arc<tokio::sync::Mutex<Followed>> {
         let mut replicas = lock(&self.0);
         let replica = replicas.shift_remove(key).unwrap_or_default();
         replicas.insert(key.into(), replica.clone());

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::workflows::select;
 use temporalio_sdk::{
@@ -13,8 +14,10 @@ use temporalio_sdk::{
     WorkflowContextView, WorkflowResult,
 };
 
+use crate::TemporalError;
 use crate::activities::Activities;
-use crate::log::{Log, Page, Piece};
+use crate::events::Events;
+use crate::log::{Log, Piece};
 use crate::storage::Home;
 
 /// Longest time between two looks at whether the run is still open.
@@ -45,6 +48,35 @@ impl Shelf {
         let mut shelf = Self { nap: home.heartbeat_timeout * 2, home, ..Self::default() };
         shelf.log.append(pieces);
         shelf
+    }
+
+    /// What the shelf with this history holds.
+    pub(crate) async fn contents(mut events: Events) -> Result<Vec<Piece>, TemporalError> {
+        let mut shelf = Self::default();
+        while let Some(event) = events.next().await? {
+            match event.attributes {
+                Some(Attributes::WorkflowExecutionStartedEventAttributes(started)) => {
+                    shelf = events.decode(started.input).await?;
+                }
+                Some(Attributes::WorkflowExecutionUpdateAcceptedEventAttributes(update)) => {
+                    let write = update.accepted_request.and_then(|request| request.input?.args);
+                    shelf.apply(events.decode(write).await?);
+                }
+                _ => {}
+            }
+        }
+        Ok(shelf.log.drain_from(0).1)
+    }
+
+    /// Says whether the writer is the right one.
+    fn apply(&mut self, write: Write) -> bool {
+        match write {
+            Write::TakeOver { writer } => self.writer = writer,
+            Write::Append { writer, .. } if writer != self.writer => return false,
+            Write::Append { at, pieces, .. } if at == self.log.len() => self.log.append(pieces),
+            Write::Append { .. } => {}
+        }
+        true
     }
 }
 
@@ -77,21 +109,9 @@ impl Shelf {
         }
     }
 
-    #[query]
-    pub(crate) fn read(&self, _: &WorkflowContextView, from: usize) -> Page {
-        self.log.page(from)
-    }
-
-    /// Says whether the writer is the right one.
     #[update]
     pub(crate) fn write(&mut self, _: &mut SyncWorkflowContext<Self>, write: Write) -> bool {
-        match write {
-            Write::TakeOver { writer } => self.writer = writer,
-            Write::Append { writer, .. } if writer != self.writer => return false,
-            Write::Append { at, pieces, .. } if at == self.log.len() => self.log.append(pieces),
-            Write::Append { .. } => {}
-        }
-        true
+        self.apply(write)
     }
 }
 

@@ -4,18 +4,19 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use temporalio_client::errors::{WorkflowQueryError, WorkflowStartError};
-use temporalio_client::{Client, WorkflowHandle, WorkflowStartOptions};
+use temporalio_client::errors::WorkflowStartError;
+use temporalio_client::{Client, WorkflowStartOptions};
 use traitclaw::internal::text::head;
 use uuid::Uuid;
 
 use crate::TemporalError;
+use crate::events::Events;
 use crate::log::{PIECE_BYTES, Piece};
 use crate::shelf::Shelf;
 
 /// Most text that is not shelved. A whole batch of calls may each return this much at once.
 pub(crate) const INLINE_BYTES: usize = 96 << 10;
-/// A request that went to a worker as it died fails, and the next finds another.
+/// Enough to outlast a server's restart, or a worker that dies as a request reaches it.
 const TRIES: u32 = 6;
 
 /// What every workflow and activity of one run knows of it.
@@ -77,39 +78,15 @@ impl Storage {
         for piece in pieces {
             bytes.append(&mut match piece {
                 Piece::Text(text) => text.into_bytes(),
-                Piece::Shelved { id, .. } => Box::pin(self.read(&id, 0)).await?,
+                Piece::Shelved { id, .. } => Box::pin(self.read_shelf(&id)).await?,
             });
         }
         Ok(bytes)
     }
 
-    /// The log of a run or a shelf, from the byte `from` to its end.
-    pub(crate) async fn read(&self, id: &str, from: usize) -> Result<Vec<u8>, TemporalError> {
-        // A run answers this query just as a shelf does.
-        let handle: WorkflowHandle<_, Shelf> = self.client.get_workflow_handle(id);
-        let mut bytes = Vec::new();
-        loop {
-            let at = from + bytes.len();
-            let query = || async {
-                let page = handle.query(Shelf::read, at, Default::default()).await;
-                page.map_err(|error| query_error(id, error))
-            };
-            let page = retrying(query).await?;
-            let text = self.get(page.pieces).await?;
-            bytes.extend(text.get(at - page.start..).ok_or(TemporalError::Unreadable)?);
-            match from + bytes.len() {
-                end if end >= page.length => return Ok(bytes),
-                end if end == at => return Err(TemporalError::Unreadable),
-                _ => {}
-            }
-        }
-    }
-}
-
-pub(crate) fn query_error(id: &str, error: WorkflowQueryError) -> TemporalError {
-    match error {
-        WorkflowQueryError::NotFound(_) => TemporalError::NotFound(id.into()),
-        error => TemporalError::server(error),
+    /// All the text on the shelf `id`.
+    pub(crate) async fn read_shelf(&self, id: &str) -> Result<Vec<u8>, TemporalError> {
+        self.get(retrying(|| Shelf::contents(Events::so_far(&self.client, id))).await?).await
     }
 }
 

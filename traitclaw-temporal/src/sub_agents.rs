@@ -30,13 +30,13 @@ impl SessionStore for Shelves {
         }
         let mut journal = ShelfJournal { storage, id, writer: writer.clone(), length: 0 };
         journal.write(Write::TakeOver { writer }).await?;
-        let lines = self.0.read(&journal.id, 0).await?;
+        let lines = self.0.read_shelf(&journal.id).await?;
         journal.length = lines.len();
         Ok((from_lines(&lines)?, Box::new(journal)))
     }
 
     async fn read(&self, key: &SessionKey) -> Result<Vec<Entry>, StoreError> {
-        Ok(from_lines(&self.0.read(&shelf_id(key), 0).await?)?)
+        Ok(from_lines(&self.0.read_shelf(&shelf_id(key)).await?)?)
     }
 
     /// Sessions within another are never listed.

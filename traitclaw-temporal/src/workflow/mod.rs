@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of the agent, so no change to one can make the replay of a history differ.
 
+mod lenient;
 mod schedule;
 
 use std::collections::VecDeque;
@@ -11,16 +12,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
-    SyncWorkflowContext, WaitConditionOptions, WorkflowCancellationToken, WorkflowContext,
-    WorkflowContextView, WorkflowResult,
+    MemoValue, SyncWorkflowContext, WorkflowContext, WorkflowContextView, WorkflowResult,
 };
 use traitclaw::driver::Next;
 use traitclaw::{Pending, Stop};
 
+pub(crate) use self::lenient::Lenient;
 use self::schedule::{Ending, drive};
-use crate::activities::Opening;
-use crate::log::{Log, Page, Piece};
+use crate::activities::{Opening, Verdict};
+use crate::log::{Log, Piece};
 use crate::storage::Home;
+
+/// The key of the [`Status`] in the workflow's memo.
+pub(crate) const STATUS_MEMO: &str = "status";
 
 /// Its input too, and all that one execution hands to the next.
 #[workflow]
@@ -29,11 +33,10 @@ pub(crate) struct AgentRun {
     home: Home,
     context: Value,
     key: String,
-    log: Log,
+    pub(crate) log: Log,
     /// The prompt, then decisions and calls to resume, each taken when the run is stopped.
     openings: VecDeque<Vec<Piece>>,
-    /// How many of them have been taken.
-    opened: usize,
+
     /// None until the run has begun.
     next: Option<Next>,
     pending: Vec<Pending>,
@@ -41,20 +44,19 @@ pub(crate) struct AgentRun {
     /// The calls that were handed out and never reported.
     lost: Vec<usize>,
     deadline: Option<SystemTime>,
+    /// Whether a signal has come since the status was shown. Its sender waits to see it anew.
     #[serde(skip)]
-    closing: bool,
+    signalled: bool,
 }
 
 /// How a run stands.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Status {
     /// None while it has work to do.
     pub(crate) stop: Option<Stop>,
     pub(crate) cause: Option<String>,
     /// The calls that `decide` can name, for clients that cannot read the journal.
     pub(crate) pending: Vec<Pending>,
-    /// The update id under which clients share one `wait`, since few may be in flight at once.
-    pub(crate) wait_id: String,
 }
 
 #[workflow_methods]
@@ -74,18 +76,17 @@ impl AgentRun {
             }
         });
         let ended = drive(ctx).await;
-        ctx.state_mut(|run| run.closing = true);
-        ctx.wait_condition_with_options(|_| ctx.all_handlers_finished(), uncancellable()).await?;
-        if let Ending::HistoryFull = ended? {
+        if let Ok(Ending::HistoryFull) = ended {
             ctx.continue_as_new(ctx.state_mut(std::mem::take), Default::default())?;
         }
-        Ok(())
+        show_status(ctx)?;
+        ended.map(drop)
     }
 
     #[signal]
-    pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Value) {
-        // Read here, since a signal that the SDK cannot read fails the workflow's task for ever.
-        let Ok(verdict) = serde_json::from_value(verdict) else { return };
+    pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Lenient<Verdict>) {
+        self.signalled = true;
+        let Some(verdict) = verdict.0 else { return };
         let opening =
             serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() });
         self.openings.extend(opening.map(|json| vec![Piece::Text(json)]));
@@ -96,36 +97,18 @@ impl AgentRun {
     pub(crate) fn decide_shelved(
         &mut self,
         _: &mut SyncWorkflowContext<Self>,
-        opening: Vec<Piece>,
+        opening: Lenient<Vec<Piece>>,
     ) {
-        self.openings.push_back(opening);
+        self.signalled = true;
+        self.openings.extend(opening.0);
     }
 
     #[signal]
-    pub(crate) fn resume(&mut self, _: &mut SyncWorkflowContext<Self>) {
+    pub(crate) fn resume(&mut self, _: &mut SyncWorkflowContext<Self>, _ignored: Lenient<()>) {
+        self.signalled = true;
         if self.stopped().is_some() {
             self.openings.push_back(Vec::new());
         }
-    }
-
-    #[query]
-    pub(crate) fn status(&self, ctx: &WorkflowContextView) -> Status {
-        let wait_id = format!("wait-{}-{}", ctx.run_id(), self.opened + self.openings.len());
-        let stop = self.stopped();
-        let pending = if stop.is_some() { self.pending.clone() } else { Vec::new() };
-        Status { stop, cause: self.cause.clone(), pending, wait_id }
-    }
-
-    #[query]
-    pub(crate) fn read(&self, _: &WorkflowContextView, from: usize) -> Page {
-        self.log.page(from)
-    }
-
-    /// Answers when the run stops, or sooner if this execution ends.
-    #[update]
-    pub(crate) async fn wait(ctx: &mut WorkflowContext<Self>) {
-        let over = |run: &Self| run.closing || run.stopped().is_some();
-        let _never_cancelled = ctx.wait_condition_with_options(over, uncancellable()).await;
     }
 }
 
@@ -142,6 +125,12 @@ impl AgentRun {
     }
 }
 
-fn uncancellable() -> WaitConditionOptions {
-    WaitConditionOptions::builder().cancellation_token(WorkflowCancellationToken::new()).build()
+fn show_status(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
+    let status = ctx.state_mut(|run| {
+        run.signalled = false;
+        let stop = run.stopped();
+        let pending = if stop.is_some() { run.pending.clone() } else { Vec::new() };
+        Status { stop, cause: stop.and(run.cause.clone()), pending }
+    });
+    Ok(ctx.upsert_memo([(STATUS_MEMO, Some(MemoValue::new(status)))])?)
 }

@@ -14,7 +14,7 @@ use traitclaw::Stop;
 use traitclaw::driver::Next;
 use traitclaw::internal::text::head;
 
-use super::AgentRun;
+use super::{AgentRun, show_status};
 use crate::activities::{Activities, Place, Report};
 use crate::shelf::lighten;
 
@@ -46,12 +46,7 @@ pub(super) async fn drive(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<End
                     return Ok(Ending::HistoryFull);
                 }
             }
-            Some(Next::Stopped(_)) if ctx.state(|run| !run.openings.is_empty()) => {
-                begin(ctx).await?
-            }
-            Some(Next::Stopped(_)) => {
-                let _cancelled_or_not = ctx.wait_condition(|run| !run.openings.is_empty()).await;
-            }
+            Some(Next::Stopped(_)) => pause(ctx).await?,
             Some(next) => work_in_time(ctx, next).await?,
         }
     }
@@ -66,6 +61,18 @@ fn end<T>(ctx: &WorkflowContext<AgentRun>, stop: Stop, ending: T) -> T {
     ending
 }
 
+/// Shows the stop, and waits for a signal.
+async fn pause(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
+    show_status(ctx)?;
+    let can_go_on = |run: &AgentRun| !run.openings.is_empty();
+    let _cancelled_or_not = ctx.wait_condition(|run| run.signalled || can_go_on(run)).await;
+    if ctx.state(can_go_on) && !ctx.cancellation_token().is_cancelled() {
+        show_status(ctx)?;
+        begin(ctx).await?;
+    }
+    Ok(())
+}
+
 async fn begin(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
     let (input, options) = ctx.state(|run| {
         let opening = run.openings.front().cloned().unwrap_or_default();
@@ -77,7 +84,7 @@ async fn begin(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
     let is_refused = report.next == Next::Stopped(Stop::Blocked);
     ctx.state_mut(|run| {
         run.openings.pop_front();
-        run.opened += 1;
+
         run.deadline = now.zip(report.max_time).and_then(|(now, time)| now.checked_add(time));
         run.cause = None;
         run.take(report);

@@ -35,7 +35,10 @@ async fn f23_calls_that_wait_side_by_side_are_decided_one_by_one() {
             // Any Temporal client can see what waits and decide. A signal that comes twice counts once.
             run.result().await.unwrap_err();
             let status =
-                queue.command(&["workflow", "query", "-w", "waits", "--name", "status"]).await;
+                queue.command(&["workflow", "describe", "-w", "waits", "-o", "json"]).await;
+            let status = serde_json::from_str::<serde_json::Value>(&status).unwrap();
+            let status =
+                status["workflowExecutionInfo"]["memo"]["fields"]["status"]["pending"].to_string();
             assert!(status.contains(&ids[2]) && !status.contains(&ids[0]), "{status}");
             let input = &json!({"id": ids[2], "decision": "approve", "by": "bob"}).to_string();
             let malformed = &json!({"id": ids[2], "decision": "aprove"}).to_string();

@@ -163,7 +163,7 @@ async fn many_clients_learn_of_a_termination_and_the_run_goes_on_with_no_call_re
                 tokio::time::sleep(std::time::Duration::from_secs(1)).await;
                 queue.command(&["workflow", "terminate", "-w", "asked"]).await;
             };
-            // More than the ten updates that may be in flight.
+
             let waits = futures::future::join_all((0..25).map(|_| run.result()));
             for ended in tokio::join!(waits, terminate).0 {
                 assert!(matches!(ended, Err(TemporalError::Terminated(_))), "{ended:?}");

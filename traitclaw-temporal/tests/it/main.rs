@@ -3,5 +3,6 @@
 mod approvals;
 mod crashes;
 mod history;
+mod replay;
 mod steps;
 mod support;

@@ -100,6 +100,11 @@ impl Queue {
         events.iter().map(text).collect()
     }
 
+    /// How many tasks of the latest execution of `id` a worker has failed.
+    pub(crate) async fn failed_tasks(&self, id: &str) -> usize {
+        self.command(&["workflow", "show", "-w", id]).await.matches("WorkflowTaskFailed").count()
+    }
+
     /// How many workflows of this queue fit `filter`.
     pub(crate) async fn count(&self, filter: &str) -> usize {
         let query = format!("TaskQueue = '{}' AND {filter}", self.name);
