@@ -101,11 +101,25 @@ pub(crate) fn not_a_reply(body: &str) -> ModelError {
     ModelError::new(ModelErrorKind::BadReply, message)
 }
 
+/// No protocol's reply or stream starts with a tag.
+fn is_page(start: &[u8]) -> bool {
+    let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
+    start.trim_ascii_start().starts_with(b"<")
+}
+
+/// Not a kind that is retried: a sign-in page or a wrong address gives the same page again.
+fn web_page(body: &str) -> ModelError {
+    let cause = "it is a web page; sign in to the network or proxy, or check the base URL";
+    ModelError::new(ModelErrorKind::BadReply, format!("{cause}: {}", body.trim()))
+}
+
 /// One response as it is being received.
 pub(crate) struct Reception<'a, 'd, R> {
     form: Form<R>,
     sink: Sink<'a, 'd>,
     received: usize,
+    /// Whether more than white space has come.
+    has_begun: bool,
     limit: usize,
 }
 
@@ -125,7 +139,8 @@ impl<'a, 'd, R: Reader> Reception<'a, 'd, R> {
             true => Form::Stream(Sse::default(), R::default()),
             false => Form::Whole(bytes::Bytes::new(), Vec::new()),
         };
-        Self { form, sink: Sink { deltas, origin, kept: 0, ended: false }, received: 0, limit }
+        let sink = Sink { deltas, origin, kept: 0, ended: false };
+        Self { form, sink, received: 0, has_begun: false, limit }
     }
 
     pub(crate) fn has_ended(&self) -> bool {
@@ -134,6 +149,13 @@ impl<'a, 'd, R: Reader> Reception<'a, 'd, R> {
 
     pub(crate) fn feed(&mut self, chunk: bytes::Bytes) -> Result<(), ModelError> {
         self.received = self.received.saturating_add(chunk.len());
+        if !self.has_begun {
+            self.has_begun = !chunk.trim_ascii().is_empty();
+            // Whatever its content type. As a stream it would seem to have broken off.
+            if is_page(&chunk) {
+                self.form = Form::Whole(bytes::Bytes::new(), Vec::new());
+            }
+        }
         let size = match &mut self.form {
             // A reply that comes in one chunk is read where it lies.
             Form::Whole(first, more) => {
@@ -162,6 +184,9 @@ impl<'a, 'd, R: Reader> Reception<'a, 'd, R> {
         match self.form {
             Form::Whole(first, more) => {
                 let body = text(if more.is_empty() { &first } else { &more });
+                if is_page(body.as_bytes()) {
+                    return Err(web_page(&body));
+                }
                 R::whole(body.trim_start_matches('\u{feff}'), sink)
             }
             Form::Stream(mut sse, mut reader) => {

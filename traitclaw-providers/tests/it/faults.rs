@@ -114,6 +114,23 @@ async fn a_page_that_is_no_reply_is_an_error() {
     }
 }
 
+#[tokio::test]
+async fn a_web_page_is_named_whatever_its_content_type_and_is_not_asked_for_again() {
+    for protocol in crate::support::PROTOCOLS {
+        for kind in ["text/html", "application/xhtml+xml", "text/plain", "text/event-stream"] {
+            for stream in [false, true] {
+                let page = Answer::new(200, kind, "\r\n<!DOCTYPE html>\n<h1>Log in</h1>\n");
+                let server = Server::start([page]).await;
+                let heard = ask(&*retrying(&server, protocol.spec()), stream).await;
+                let error = heard.result.unwrap_err();
+                assert_eq!((error.kind, server.received().len()), (ModelErrorKind::BadReply, 1));
+                let says = |part| error.message.contains(part);
+                assert!(says("a web page") && says("Log in"), "{protocol:?} {kind}: {error}");
+            }
+        }
+    }
+}
+
 /// Takes a second, and then gives this error or an empty reply.
 struct Slow(ModelInfo, Option<ModelError>);
 
