@@ -13,7 +13,6 @@ mod http;
 pub mod local;
 mod options;
 mod presets;
-mod secrets;
 mod spec;
 mod wire;
 mod wrap;

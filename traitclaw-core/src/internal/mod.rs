@@ -1,9 +1,12 @@
 //! What TraitClaw's own crates share. Not part of the API.
 
 pub mod panic;
+mod secrets;
 pub mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use secrets::Secrets;
 
 pub use crate::registry::{is_legal_tool_name, resolve_tool_name};
 

@@ -78,10 +78,10 @@ fn hide_in_url(mut url: &str, clean: &mut String) {
     }
 }
 
-/// Whether a parameter or flag of this name is likely to hold a credential.
+/// Whether a header, parameter or flag of this name is likely to hold a credential.
 pub fn names_a_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "pass", "pwd", "sig", "auth", "credential"]
+    ["key", "token", "secret", "pass", "pwd", "sig", "auth", "credential", "cookie"]
         .iter()
         .any(|s| name.contains(s))
 }

@@ -4,12 +4,10 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use traitclaw_core::internal::text::{hide_url_credentials, names_a_secret, plain};
+use traitclaw_core::internal::Secrets;
+use traitclaw_core::internal::text::plain;
 
 use crate::OAuth;
-
-/// Shorter values are flags such as `1` or `debug`, and hiding those garbles the text.
-const SHORTEST_SECRET: usize = 8;
 
 pub(super) enum Target {
     Program(Program),
@@ -45,32 +43,49 @@ impl Target {
     }
 
     pub(super) fn hide_secrets(&self, text: &str) -> String {
-        let mut secrets = self.secrets();
-        secrets.retain(|secret| secret.len() >= SHORTEST_SECRET);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        let hidden = secrets.iter().fold(text.to_owned(), |text, value| text.replace(value, "***"));
-        plain(&hide_url_credentials(&hidden)).into()
+        plain(&self.secrets().hide_in_message(text)).into()
     }
 
-    fn secrets(&self) -> Vec<String> {
-        let last_word = |value: &str| value.rsplit(' ').next().unwrap_or_default().to_owned();
+    fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
         match self {
             Self::Address(address) => {
-                address.headers.iter().map(|(_, value)| last_word(value)).collect()
+                address.headers.iter().for_each(|(_, value)| secrets.add_credential(value));
+                if let Ok(url) = reqwest::Url::parse(&address.url) {
+                    secrets.add(url.password().unwrap_or_default());
+                    url.query_pairs().for_each(|(name, value)| secrets.add_named(&name, &value));
+                }
             }
             Self::Program(Program { args, env, .. }) => {
+                env.values().for_each(|value| secrets.add(&value.to_string_lossy()));
                 let args: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
-                let after_flag = args.windows(2).filter_map(|pair| {
-                    let is_flag = pair[0].starts_with('-') && !pair[0].contains('=');
-                    (is_flag && names_a_secret(&pair[0])).then(|| last_word(&pair[1]))
-                });
-                let after_name = args.iter().filter_map(|arg| {
-                    let (name, value) = arg.split_once(['=', ':'])?;
-                    (!name.contains(' ') && names_a_secret(name)).then(|| last_word(value))
-                });
-                let values = env.values().map(|value| value.to_string_lossy().into_owned());
-                values.chain(after_flag).chain(after_name).collect()
+                let after_flag = args.windows(2).map(|pair| (&*pair[0], &*pair[1]));
+                let after_flag =
+                    after_flag.filter(|(flag, _)| flag.starts_with('-') && !flag.contains('='));
+                let after_name = args.iter().filter_map(|arg| arg.split_once(['=', ':']));
+                let after_name = after_name.filter(|(name, _)| !name.contains(' '));
+                for (name, value) in after_flag.chain(after_name) {
+                    secrets.add_named(name, value);
+                }
             }
         }
+        secrets
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_secret_is_hidden_and_so_is_one_in_json_or_echoed_from_the_url() {
+        let env = [("PIN", "490217"), ("KEY", "open\"sesame"), ("LOG", "debug")];
+        let env = env.map(|(name, value)| (name.into(), value.into())).into();
+        let program = Target::Program(Program { env, ..Program::default() });
+        assert_eq!(program.hide_secrets(r#"debug 490217 "open\"sesame""#), r#"debug *** "***""#);
+
+        let url = "https://me:pass-word@example.com/?token=from%2Fquery".into();
+        let address = Target::Address(Box::new(Address { url, ..Address::default() }));
+        assert_eq!(address.hide_secrets("bad pass-word, from/query"), "bad ***, ***");
     }
 }

@@ -4,14 +4,13 @@ use bytes::Bytes;
 use hyper::Response;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use traitclaw_core::ModelError;
-use traitclaw_core::internal::text;
+use traitclaw_core::internal::{Secrets, text};
 
 use super::failure::Failure;
 use super::transport::{Body, Reuse, Route, Transport};
 use crate::ConnectOptions;
 use crate::address::Address;
 use crate::error::setup;
-use crate::secrets::Secrets;
 use crate::wire::Protocol;
 
 const MAX_MESSAGE_BYTES: usize = 4096;
@@ -93,9 +92,8 @@ impl Endpoint {
 
     /// Takes out the secrets that a provider may echo, and only then shortens the message.
     pub(super) fn scrub(&self, mut error: ModelError) -> ModelError {
-        let message = self.secrets.hide(&error.message);
-        let message = text::shorten(&message, MAX_MESSAGE_BYTES);
-        error.message = text::hide_url_credentials(&message).into_owned();
+        let message = self.secrets.hide_in_message(&error.message);
+        error.message = text::shorten(&message, MAX_MESSAGE_BYTES).into_owned();
         error.request_id = error.request_id.map(|id| self.secrets.hide(&id));
         error
     }

@@ -5,11 +5,11 @@ use std::sync::Mutex;
 
 use async_trait::async_trait;
 use serde::Serialize;
+use traitclaw_core::internal::Secrets;
 use traitclaw_core::internal::lock;
 use traitclaw_core::{Deltas, Model, ModelError, ModelInfo, ModelRequest, Reply};
 
 use super::recording::{Asked, Exchange, FORMAT, Header, Outcome, keys, to_json, trouble};
-use crate::secrets::Secrets;
 
 /// Writes a model's replies to a file, for [`Replay`](crate::Replay).
 ///

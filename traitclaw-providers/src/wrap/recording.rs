@@ -5,12 +5,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use traitclaw_core::internal::Secrets;
 use traitclaw_core::{ModelError, ModelInfo, ModelRequest, Reply};
 
 use crate::address::variable;
 use crate::error::setup;
 use crate::fingerprint::fingerprint;
-use crate::secrets::Secrets;
 
 pub(super) const FORMAT: u32 = 1;
 

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use async_trait::async_trait;
+use traitclaw_core::internal::Secrets;
 use traitclaw_core::internal::lock;
 use traitclaw_core::{Delta, Deltas, Model, ModelError, ModelInfo, ModelRequest, PartKind, Reply};
 
 use super::recording::{Asked, Exchange, FORMAT, Header, Outcome, keys, trouble};
-use crate::secrets::Secrets;
 
 /// A model that answers from the file of a [`Record`](crate::Record), with no network.
 ///

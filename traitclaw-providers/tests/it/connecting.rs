@@ -92,6 +92,17 @@ async fn an_echoed_key_is_scrubbed() {
 }
 
 #[tokio::test]
+async fn an_echoed_signature_or_cookie_is_scrubbed_and_so_is_a_url_at_the_cut() {
+    let (cookies, url) = ("id=first-cookie; b=2", format!("http://me:{}@host", "pw".repeat(4000)));
+    let echo = format!("Bad signed-value or {cookies} for {url}");
+    let server = Server::start([Answer::json(401, json!({"error": echo}))]).await;
+    let options = server.options().header("x-signature", "signed-value").header("cookie", cookies);
+    let model = connect(PROTOCOLS[0].spec(), options).unwrap();
+    let error = ask(&*model, false).await.result.unwrap_err();
+    assert_eq!(error.message, "Bad *** or *** for http://***@host");
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let elsewhere = Server::start([Chat.says("Hi.")]).await;
     for (protocol, status) in PROTOCOLS.into_iter().zip([301, 302, 307, 308]) {
