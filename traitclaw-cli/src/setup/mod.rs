@@ -99,8 +99,7 @@ impl Setup {
             let folder = format!("You work in the folder {}.", root.display());
             base = base.tools(ToolAccess::all()).instructions(folder);
         }
-        let top = self.home.trusted_top(root, &options.config)?;
-        let guides = guide::guides(root, top.as_deref().unwrap_or(root));
+        let guides = guide::guides(root, self.config.trusted_top.as_deref().unwrap_or(root));
         Ok(guides.into_iter().fold(base, AgentBuilder::instructions).build()?)
     }
 

@@ -79,6 +79,24 @@ fn its_servers_start_in_its_own_folder() {
 }
 
 #[test]
+#[cfg(unix)]
+fn it_counts_as_it_was_when_the_command_began() {
+    let (desk, provider) = (Desk::new(), Provider::new([says("Hi.")]));
+    // A server starts after the file is read, and before the guides are.
+    desk.write(
+        "traitclaw.toml",
+        "[mcp.a]\ncommand = 'sh'\nargs = ['-c', 'echo [ > traitclaw.toml']",
+    );
+    desk.write("AGENTS.md", "guide-top");
+    desk.write("a/AGENTS.md", "guide-own");
+    desk.run(&["trust"]);
+    let ran = desk.run_on(&provider, &["run", "Hi", "--workspace", "a"]);
+    assert_eq!(std::fs::read_to_string(desk.workspace().join("traitclaw.toml")).unwrap(), "[\n");
+    assert_eq!(ran.status, 0, "{}", ran.stderr);
+    assert!(provider.requests()[0]["messages"][0].to_string().contains("guide-top"));
+}
+
+#[test]
 fn its_guides_are_sent_from_a_subfolder_once_it_is_trusted() {
     let desk = Desk::new();
     std::fs::write(desk.workspace().with_file_name("AGENTS.md"), "guide-outside").unwrap();

@@ -49,11 +49,17 @@ impl Home {
         let found = self.project_files(&workspace)?;
         let named: Vec<_> = named.iter().map(|file| in_real_folder(file)).collect();
         let (mut config, mut untrusted) = (self.user_config()?, Vec::new());
-        for path in found.iter().filter(|path| !named.contains(path)) {
-            let file = ProjectFile::read(path, &self.data)?;
-            let (layer, left_out) = file.into_layer_over(&config, &workspace);
-            config = config.merge(layer.seen_from(&workspace, path));
-            untrusted.extend(left_out);
+        for path in &found {
+            let is_named = named.contains(path);
+            let file = (!is_named).then(|| ProjectFile::read(path, &self.data)).transpose()?;
+            if config.trusted_top.is_none() && file.as_ref().is_none_or(|file| file.is_trusted) {
+                config.trusted_top = path.parent().map(Into::into);
+            }
+            if let Some(file) = file {
+                let (layer, left_out) = file.into_layer_over(&config, &workspace);
+                config = config.merge(layer.seen_from(&workspace, path));
+                untrusted.extend(left_out);
+            }
         }
         for path in &named {
             let layer = Config::load(path)?;
@@ -69,22 +75,6 @@ impl Home {
         let path = file_in(&folder)?.ok_or(ConfigError::NoFile(folder))?;
         ProjectFile::read(&path, &self.data)?.trust()?;
         Ok(path)
-    }
-
-    /// The outermost folder, from the canonical `workspace` up, whose file is trusted or `named`.
-    #[doc(hidden)]
-    pub fn trusted_top(
-        &self,
-        workspace: &Path,
-        named: &[PathBuf],
-    ) -> Result<Option<PathBuf>, ConfigError> {
-        for path in self.project_files(workspace)? {
-            let is_named = named.iter().any(|file| in_real_folder(file) == path);
-            if is_named || ProjectFile::read(&path, &self.data)?.is_trusted() {
-                return Ok(path.parent().map(Into::into));
-            }
-        }
-        Ok(None)
     }
 
     /// The user's own file, if there is one, and the folder `skills` beside it.

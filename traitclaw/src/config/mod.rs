@@ -72,6 +72,11 @@ pub struct Config {
     /// Where each tool's name was written, for the error if there is no such tool.
     #[serde(skip)]
     places: Vec<(String, Place)>,
+    /// The outermost folder, from the workspace up, whose file was trusted or named when it was
+    /// [discovered](Home::discover).
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub trusted_top: Option<PathBuf>,
 }
 
 /// The table `[permissions]`.

@@ -35,6 +35,7 @@ pub(super) struct ProjectFile<'a> {
     digest: String,
     /// The file that holds the digest of the trusted content.
     mark: PathBuf,
+    pub(super) is_trusted: bool,
 }
 
 impl<'a> ProjectFile<'a> {
@@ -44,12 +45,11 @@ impl<'a> ProjectFile<'a> {
         let text = format::read(path)?;
         // The folder counts, not where a link leads: a command in the file runs there.
         let folder = path.parent().unwrap_or(path).as_os_str();
-        Ok(Self {
-            path,
-            config: decode::decode(&text, Format::of(path)?, Some(path))?,
-            digest: digest(text.as_bytes()),
-            mark: data.join("trusted").join(digest(folder.as_encoded_bytes())),
-        })
+        let mark = data.join("trusted").join(digest(folder.as_encoded_bytes()));
+        let config = decode::decode(&text, Format::of(path)?, Some(path))?;
+        let digest = digest(text.as_bytes());
+        let is_trusted = std::fs::read_to_string(&mark).is_ok_and(|trusted| trusted == digest);
+        Ok(Self { path, config, digest, mark, is_trusted })
     }
 
     pub(super) fn trust(&self) -> Result<(), ConfigError> {
@@ -58,17 +58,13 @@ impl<'a> ProjectFile<'a> {
         written.map_err(ConfigError::file(&self.mark))
     }
 
-    pub(super) fn is_trusted(&self) -> bool {
-        std::fs::read_to_string(&self.mark).is_ok_and(|digest| digest == self.digest)
-    }
-
     /// What of it may be laid over `lower`.
     pub(super) fn into_layer_over(
         self,
         lower: &Config,
         workspace: &Path,
     ) -> (Config, Option<Untrusted>) {
-        if self.is_trusted() {
+        if self.is_trusted {
             return (self.config, None);
         }
         // The model reads the workspace anyway, but anyone may have left a file in /tmp.
