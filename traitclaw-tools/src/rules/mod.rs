@@ -105,14 +105,19 @@ impl PathRules {
                 exceptions.push(compile(&permissions.allow, Strictness::Narrow));
             }
         }
-        Self { root: root.into(), project: enclosing_project(root), restrictions, exceptions }
+        Self { root: root.into(), project: None, restrictions, exceptions }
+    }
+
+    /// The rules for a sandbox, which also hides the secrets of the [`enclosing_project`].
+    pub(crate) fn in_project(self, project: Option<PathBuf>) -> Self {
+        Self { project, ..self }
     }
 
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The top of the project that the workspace is a part of.
+    /// The top of the project that the workspace is a part of, if [one was given](Self::in_project).
     pub(crate) fn project(&self) -> Option<&Path> {
         self.project.as_deref()
     }

@@ -88,9 +88,9 @@ impl Sandboxes {
         let project = enclosing_project(workspace.root());
         lookouts.retain(|(_, lookout)| lookout.rules.project() == project.as_deref());
         let known = lookouts.iter().position(|(known, _)| *known == rules);
-        let (rules, lookout) = known
-            .and_then(|at| lookouts.remove(at))
-            .unwrap_or_else(|| (rules, Arc::new(Lookout::new(workspace.path_rules(cx)))));
+        let new = || Arc::new(Lookout::new(workspace.path_rules(cx).in_project(project)));
+        let (rules, lookout) =
+            known.and_then(|at| lookouts.remove(at)).unwrap_or_else(|| (rules, new()));
         lookouts.push_front((rules, lookout.clone()));
         lookouts.truncate(KEPT_LOOKOUTS);
         lookout
