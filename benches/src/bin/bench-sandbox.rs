@@ -1,4 +1,6 @@
-//! What the sandbox adds to a command: `bench-sandbox [WORKSPACE]`.
+//! What the sandbox adds to a command: `bench-sandbox [WORKSPACE [CACHE]]`.
+//!
+//! With the folder `CACHE`, it keeps the listing of the history between runs, as the command does.
 
 use std::process::Command;
 use std::sync::Arc;
@@ -13,6 +15,7 @@ const ROUNDS: usize = 101;
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let workspace = Workspace::open(std::env::args().nth(1).unwrap_or(".".into()))?;
+    let workspace = std::env::args().skip(2).fold(workspace, Workspace::history_cache);
     workspace.check_sandbox()?;
     let tools = StaticRegistry::from_iter(builtins(&workspace)).tools();
     let gate = Arc::new(Gate::default());

@@ -6,7 +6,7 @@ use traitclaw::Rule;
 use traitclaw::config::PermissionsConfig;
 
 /// What is guarded where the data folder is the workspace itself.
-const DATA_FILES: [&str; 4] = ["sessions.db*", "history", "oauth", "trusted"];
+const DATA_FILES: [&str; 5] = ["sessions.db*", "history", "oauth", "trusted", "repositories"];
 
 /// Where they lie in the workspace, an agent could read other sessions or change its next permissions.
 pub(super) fn guard_own_files(

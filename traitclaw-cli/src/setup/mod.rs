@@ -42,7 +42,10 @@ impl Setup {
         let mut config = options.lay_over(config);
         guard::guard_own_files(&mut config.permissions, &folder, home.data(), &options.config);
         let workspace = Workspace::open(&folder).map_err(BuildError::from)?;
-        let workspace = workspace.on_sandbox_notice(terminal::warn);
+        // Made now, since a hidden folder that appears stops a command. Without it, all is only slower.
+        let cache = home.data().join("repositories");
+        drop(std::fs::create_dir(&cache));
+        let workspace = workspace.on_sandbox_notice(terminal::warn).history_cache(cache);
         Ok(Self { options, home, config, workspace })
     }
 

@@ -9,6 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::listing::{Listing, cuts};
 use super::stamp::{Stamp, settled_stamp};
 use super::{Bounds, Confinement, Guard, Network};
 use crate::PathRules;
@@ -24,8 +25,9 @@ const MAX_NAMED: usize = 5;
 pub(super) struct Repository {
     /// Of the folders in which any new commit or index leaves a trace.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
-    /// The commits from which the history has been read.
-    tips: BTreeSet<String>,
+    /// The folder in which the listing outlasts this process.
+    cache: Option<PathBuf>,
+    listing: Listing,
     committed: Names,
     indexed: Names,
     /// The index entries of the files that may not be changed.
@@ -58,6 +60,15 @@ impl Names {
 }
 
 impl Repository {
+    pub(super) fn new(top: &Path, rules: &PathRules, cache: Option<&Path>) -> Self {
+        let listing = cache.and_then(|cache| Listing::load(cache, top)).unwrap_or_default();
+        let mut committed = Names::default();
+        for name in &listing.names {
+            committed.add(top.join(name), rules);
+        }
+        Self { cache: cache.map(Into::into), listing, committed, ..Self::default() }
+    }
+
     /// Reads what has changed, and returns the folder with the objects, if there is one.
     pub(super) fn refresh(&mut self, top: &Path, rules: &PathRules, git: &Git) -> Option<PathBuf> {
         let (own, store) = folders(top)?;
@@ -74,19 +85,19 @@ impl Repository {
             });
             let watched = watched.map(ignore::DirEntry::into_path).chain([own, store.clone()]);
             self.stamps = watched.map(|path| (path.clone(), settled_stamp(&path))).collect();
-            self.failure = self.read(top, rules, git).err();
+            self.failure = self.read(top, &store, rules, git).err();
             for _ in 0..RETRIES {
                 if self.failure.as_ref().is_some_and(|e| e.kind() == io::ErrorKind::Other) {
                     std::thread::sleep(RETRY_PAUSE);
                     folders(top)?;
-                    self.failure = self.read(top, rules, git).err();
+                    self.failure = self.read(top, &store, rules, git).err();
                 }
             }
         }
         Some(store)
     }
 
-    fn read(&mut self, top: &Path, rules: &PathRules, git: &Git) -> io::Result<()> {
+    fn read(&mut self, top: &Path, store: &Path, rules: &PathRules, git: &Git) -> io::Result<()> {
         let index = git.list(top, "ls-files --stage -z", String::new())?;
         (self.indexed, self.staged) = Default::default();
         for (entry, name) in index.iter().filter_map(|line| line.split_once('\t')) {
@@ -98,19 +109,23 @@ impl Repository {
             return Ok(());
         }
         let tips = git.list(top, "rev-list --no-walk --all --reflog", String::new())?;
-        if !tips.is_superset(&self.tips) {
-            // The history was rewritten, perhaps to be rid of a secret.
-            (self.tips, self.committed) = Default::default();
+        let (listing, cuts) = (&mut self.listing, cuts(store));
+        if !tips.is_superset(&listing.tips) || cuts != listing.cuts {
+            // The history was deepened or rewritten, perhaps to be rid of a secret.
+            (*listing, self.committed) = (Listing { cuts, ..Listing::default() }, Names::default());
         }
-        if tips != self.tips {
-            let new = tips.difference(&self.tips).map(|tip| format!("{tip}\n"));
-            let range = new.chain(self.tips.iter().map(|tip| format!("^{tip}\n"))).collect();
+        if tips != listing.tips {
+            let new = tips.difference(&listing.tips).map(|tip| format!("{tip}\n"));
+            let range = new.chain(listing.tips.iter().map(|tip| format!("^{tip}\n"))).collect();
             let log = "log --stdin --root -c --format= --name-only -z --no-renames --no-relative \
                        --no-show-signature";
             for name in git.list(top, log, range)? {
-                self.committed.add(top.join(name), rules);
+                self.committed.add(top.join(&name), rules);
+                listing.names.insert(name);
             }
-            self.tips = tips;
+            listing.tips = tips;
+            // If it is not saved, the next process lists these commits again.
+            drop(self.cache.as_ref().map(|cache| listing.save(cache, top)));
         }
         Ok(())
     }

@@ -19,6 +19,7 @@ pub(super) struct Lookout {
     survey: Mutex<Survey>,
     /// By the top folders of their work trees.
     repositories: Mutex<BTreeMap<PathBuf, Repository>>,
+    history_cache: Option<PathBuf>,
 }
 
 /// The entries of guarded files in git's index, by the top folder of each work tree.
@@ -33,11 +34,11 @@ pub(super) struct Histories {
 }
 
 impl Lookout {
-    pub(super) fn new(rules: PathRules) -> Self {
+    pub(super) fn new(rules: PathRules, history_cache: Option<PathBuf>) -> Self {
         let places = protected_places().map(|place| rules.root().join(place));
         let reserved = places.filter(|place| rules.write(place) != Clearance::Open).collect();
         let survey = Mutex::new(Survey::new(rules.clone()));
-        Self { rules, reserved, survey, repositories: Mutex::default() }
+        Self { rules, reserved, survey, repositories: Mutex::default(), history_cache }
     }
 
     /// Adds the guards that files need now, and returns those that the rules call for.
@@ -67,7 +68,8 @@ impl Lookout {
         repositories.retain(|top, _| tops.contains(top));
         let mut histories = Histories::default();
         for top in tops {
-            let repository = repositories.entry(top.clone()).or_default();
+            let new = || Repository::new(&top, &self.rules, self.history_cache.as_deref());
+            let repository = repositories.entry(top.clone()).or_insert_with(new);
             let Some(store) = repository.refresh(&top, &self.rules, git) else { continue };
             let hidden = bounds.guarded.iter().filter(|(_, guard)| **guard > Guard::ReadOnly);
             match repository.why_hidden(&top, &self.rules, hidden.map(|(path, _)| &**path)) {

@@ -9,6 +9,7 @@ mod history;
 mod inspection;
 #[cfg(target_os = "linux")]
 mod linux;
+mod listing;
 mod lookout;
 mod obstacles;
 #[cfg(any(test, not(target_os = "linux")))]
@@ -88,7 +89,10 @@ impl Sandboxes {
         let project = enclosing_project(workspace.root());
         lookouts.retain(|(_, lookout)| lookout.rules.project() == project.as_deref());
         let known = lookouts.iter().position(|(known, _)| *known == rules);
-        let new = || Arc::new(Lookout::new(workspace.path_rules(cx).in_project(project)));
+        let new = || {
+            let cache = workspace.options.shell.history_cache.clone();
+            Arc::new(Lookout::new(workspace.path_rules(cx).in_project(project), cache))
+        };
         let (rules, lookout) =
             known.and_then(|at| lookouts.remove(at)).unwrap_or_else(|| (rules, new()));
         lookouts.push_front((rules, lookout.clone()));

@@ -39,6 +39,7 @@ pub(crate) struct ShellOptions {
     variables: BTreeMap<OsString, OsString>,
     sandbox_is_off: bool,
     pub(crate) writable: Vec<PathBuf>,
+    pub(crate) history_cache: Option<PathBuf>,
     pub(crate) sandboxes: Arc<Sandboxes>,
     warden: Arc<Warden>,
     tell: Option<warden::Tell>,
@@ -55,6 +56,14 @@ impl Workspace {
     /// Lets sandboxed commands write in another existing folder too, such as a build cache.
     pub fn sandbox_writable(mut self, folder: impl Into<PathBuf>) -> Self {
         Arc::make_mut(&mut self.options).shell.writable.push(folder.into());
+        self
+    }
+
+    /// Keeps the names in each repository's history in `folder`, if it exists, so that a later
+    /// process lists only new commits. They are believed, so no agent may be able to write there.
+    #[doc(hidden)]
+    pub fn history_cache(mut self, folder: impl Into<PathBuf>) -> Self {
+        Arc::make_mut(&mut self.options).shell.history_cache = Some(folder.into());
         self
     }
 

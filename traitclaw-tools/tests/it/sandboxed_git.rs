@@ -72,6 +72,60 @@ async fn a_secret_anywhere_in_the_history_hides_it() {
     }
 }
 
+/// As the next process finds it, with nothing but the cache from the last.
+fn restarted(project: &Project) -> Project {
+    let cache = project.path("../cache");
+    std::fs::create_dir_all(&cache).unwrap();
+    project.clone().options(|workspace| workspace.history_cache(cache))
+}
+
+const LEAK: &str = "echo hush > .env; git add .env; git commit -qm Oops
+    git rm -q .env; git commit -qm Gone";
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_kept_listing_spares_reading_old_commits() {
+    let Some(project) = repository(&[]) else { return };
+    outside(&project, "for n in 2 3; do echo $n > a; git commit -qam Next; done");
+    restarted(&project).ok("Bash", command("git log")).await;
+    // Whoever reads the first commit again fails.
+    outside(&project, "rm -f .git/objects/$(git rev-parse HEAD~2^{tree} | sed 's|..|&/|')");
+    outside(&project, "echo 4 > a; git commit -qam Next");
+    restarted(&project).ok("Bash", command("git log")).await;
+    outside(&project, "for file in ../cache/*; do echo '{' > $file; done");
+    restarted(&project).fails("Bash", command("git log"), "could not be checked").await;
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_kept_listing_follows_new_commits_other_rules_and_a_rewrite() {
+    let Some(project) = repository(&[]) else { return };
+    restarted(&project).ok("Bash", command("git log")).await;
+    outside(&project, LEAK);
+    let allowed = project.under(json!({"allow": ["Read(./.env)"]}));
+    assert!(restarted(&allowed).ok("Bash", command("git log -p")).await.contains("hush"));
+    assert_hidden(&restarted(&project), ".env").await;
+    outside(&project, "git reset -q --hard HEAD~2; git reflog expire --expire=now --all");
+    restarted(&project).ok("Bash", command("git log")).await;
+}
+
+#[tokio::test]
+#[ignore = "needs git"]
+async fn a_secret_that_deepening_a_shallow_clone_brings_hides_it() {
+    let Some(origin) = repository(&[]) else { return };
+    outside(&origin, LEAK);
+    for restarts in [false, true] {
+        let Some(project) = sandboxed(&[]).as_ref().map(restarted) else { return };
+        outside(
+            &project,
+            &format!("git clone -q --depth 1 'file://{}' .", origin.path("").display()),
+        );
+        project.ok("Bash", command("git log")).await;
+        outside(&project, "git fetch -q --unshallow");
+        assert_hidden(&if restarts { restarted(&project) } else { project }, ".env").await;
+    }
+}
+
 #[tokio::test]
 #[ignore = "needs git"]
 async fn git_works_beside_a_secret_that_it_never_held() {
