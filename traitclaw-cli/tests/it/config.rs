@@ -218,3 +218,25 @@ fn the_config_chooses_where_searches_go() {
         desk.run(&["tools", "list", "--config", "own.toml"]).stderr.contains("set BRAVE_API_KEY")
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_listed_history_is_kept_where_no_tool_can_forge_it() {
+    let desk = Desk::new();
+    if traitclaw::tools::Workspace::open(desk.workspace()).unwrap().check_sandbox().is_err() {
+        return;
+    }
+    // The workspace is the data folder itself.
+    let call = |tool: &str, arguments: serde_json::Value| -> Ran {
+        let mut command = desk.command(&["tools", "call", tool, &arguments.to_string()]);
+        command.env("TRAITCLAW_HOME", desk.workspace()).output().unwrap().into()
+    };
+    let init =
+        "git init -q && git -c user.name=A -c user.email=a@example.com commit -qm A --allow-empty";
+    for (line, status) in [(init, 0), ("git log", 0), ("echo > repositories/forged", 1)] {
+        let ran = call("Bash", json!({"command": line}));
+        assert_eq!(ran.status, status, "{line}: {}{}", ran.stdout, ran.stderr);
+    }
+    assert_eq!(call("Write", json!({"file_path": "repositories/a", "content": ""})).status, 1);
+    assert_eq!(std::fs::read_dir(desk.workspace().join("repositories")).unwrap().count(), 1);
+}
