@@ -19,12 +19,16 @@ pub struct Pending {
     pub reason: String,
     /// What the call would do, such as a command or a diff.
     pub preview: Option<String>,
+    /// If the last decision could not be carried out for want of a value, the name of its type.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_value: Option<String>,
 }
 
 impl Pending {
     /// A wait of `call` for `need`.
     pub fn new(need: Need, call: ToolCall, reason: impl Into<String>) -> Self {
-        Self { id: String::new(), need, call, reason: reason.into(), preview: None }
+        let reason = reason.into();
+        Self { id: String::new(), need, call, reason, preview: None, missing_value: None }
     }
 }
 
@@ -109,12 +113,15 @@ pub struct Wait {
     /// Set when the tool stopped halfway and is to be called again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused: Option<Paused>,
+    /// Whether the tool has run on an earlier decision, until it missed a value.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) was_tried: bool,
 }
 
 impl Wait {
     /// A wait after which the call starts afresh.
     pub fn new(pending: Pending) -> Self {
-        Self { pending, paused: None }
+        Self { pending, paused: None, was_tried: false }
     }
 }
 

@@ -1,6 +1,6 @@
 use async_trait::async_trait;
 
-use crate::{ModelRequest, Prompt, Reply, ToolCall, ToolResult, Values};
+use crate::{MissingValue, ModelRequest, Prompt, Reply, ToolCall, ToolResult, Values};
 
 /// Watches, changes or refuses prompts, model requests and tool calls. Implement what you need.
 ///
@@ -53,25 +53,28 @@ pub trait Hook: Send + Sync + 'static {
     }
 }
 
-/// A hook's no, with its reason.
+/// A hook's no, with its reason. Make one from a string, or from a [`MissingValue`] by `?`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(pub String);
+#[error("{reason}")]
+pub struct Refusal {
+    reason: String,
+    pub(crate) missing: Option<MissingValue>,
+}
 
 impl From<String> for Refusal {
     fn from(reason: String) -> Self {
-        Self(reason)
+        Self { reason, missing: None }
     }
 }
 
 impl From<&str> for Refusal {
     fn from(reason: &str) -> Self {
-        Self(reason.into())
+        reason.to_owned().into()
     }
 }
 
-impl From<crate::MissingValue> for Refusal {
-    fn from(missing: crate::MissingValue) -> Self {
-        Self(missing.to_string())
+impl From<MissingValue> for Refusal {
+    fn from(missing: MissingValue) -> Self {
+        Self { reason: missing.to_string(), missing: Some(missing) }
     }
 }

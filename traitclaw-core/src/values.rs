@@ -1,4 +1,5 @@
 use std::any::{Any, type_name};
+use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ impl Values {
     /// The value of type `T`.
     pub fn get<T: Any>(&self) -> Result<&T, MissingValue> {
         let found = self.0.iter().rev().find_map(|value| value.downcast_ref());
-        found.ok_or(MissingValue { type_name: type_name::<T>() })
+        found.ok_or(MissingValue(Absent(type_name::<T>())))
     }
 }
 
@@ -33,19 +34,28 @@ impl fmt::Debug for Values {
 }
 
 /// A tool or hook asked for a value that the request did not carry.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{LACK} `{type_name}`; {CURE}")]
-pub struct MissingValue {
-    type_name: &'static str,
-}
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("{0}; pass it with `.value(..)`, also when resuming")]
+pub struct MissingValue(#[source] Absent);
 
-const LACK: &str = "the request has no";
-const CURE: &str = "pass it with `.value(..)`, also when resuming";
+/// A wrapper such as `anyhow`'s hides an error's own type, but still gives its source.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the request has no `{0}`")]
+struct Absent(&'static str);
 
-/// Traces `error` if it tells of a [`MissingValue`], which only the program's author can cure.
-/// It goes by the text, since a refusal or an `anyhow` error has lost the type.
-pub(crate) fn trace_if_missing(tool: &str, error: &str) {
-    if let Some(start) = error.strip_suffix(CURE).and_then(|rest| rest.rfind(LACK)) {
-        tracing::error!(tool, error = &error[start..], "a call failed for want of a value");
+impl MissingValue {
+    /// The one that `error` is, or was caused by.
+    pub(crate) fn behind(error: &(dyn Error + 'static)) -> Option<Self> {
+        let mut causes = std::iter::successors(Some(error), |&error| error.source());
+        causes.find_map(|cause| cause.downcast_ref().copied().map(Self))
+    }
+
+    pub(crate) fn type_name(self) -> &'static str {
+        self.0.0
+    }
+
+    /// Only the program's author can cure it, and may not read what the model is told.
+    pub(crate) fn trace(self, tool: &str) {
+        tracing::error!(tool, error = %self, "a call failed for want of a value");
     }
 }

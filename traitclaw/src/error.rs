@@ -204,7 +204,12 @@ impl fmt::Display for RunError {
             }
             (Some(cause), _) => cause.fmt(f),
             (None, Some(pending)) => {
-                write!(f, "{} (`{}`, id {})", self.stop(), pending.call.name, pending.id)
+                write!(f, "{} (`{}`, id {})", self.stop(), pending.call.name, pending.id)?;
+                let Some(missing) = &pending.missing_value else { return Ok(()) };
+                write!(
+                    f,
+                    ": the last decision came without a `{missing}`, so give it again with `.value(..)`"
+                )
             }
             (None, None) => match (self.stop(), self.run().messages().last()) {
                 (stop @ (Stop::InvalidCalls | Stop::Repeating), Some(Message::Tool(last))) => {

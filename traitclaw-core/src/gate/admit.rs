@@ -3,24 +3,30 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::closing::Closing;
+use super::closing::{Closing, wait_again};
 use super::execute::{Admitted, crashed, within_grace};
 use crate::internal::panic::{catch, caught};
 use crate::permission::Verdict;
 use crate::{
     Access, Content, Decision, Event, Failure, Gate, Invocation, Need, Outcome, Pending,
-    PreparedCall, RegisteredTool, RegistryError, ToolCall, ToolContext, ToolSet, Wait,
+    PreparedCall, Refusal, RegisteredTool, RegistryError, ToolCall, ToolContext, ToolSet, Wait,
 };
 
 /// Why a call goes no further.
 enum TurnedAway {
     Failed(Failure, String),
     Answered(Vec<Content>),
-    Waiting(Box<Pending>),
+    Waiting(Box<Wait>),
 }
 
 fn denied(reason: &str) -> TurnedAway {
     TurnedAway::Failed(Failure::Denied, format!("This call was not allowed: {reason}"))
+}
+
+fn refused(cx: &ToolContext, refusal: &Refusal) -> TurnedAway {
+    let missing = refusal.missing.inspect(|missing| missing.trace(&cx.call().name));
+    let wait = missing.and_then(|missing| wait_again(cx, Some(missing)));
+    wait.map_or_else(|| denied(&refusal.to_string()), TurnedAway::Waiting)
 }
 
 struct Decoded<'t> {
@@ -57,7 +63,7 @@ impl Gate {
             Err(TurnedAway::Answered(content)) => {
                 Err(Outcome::Done(closing.finish(content, None).await))
             }
-            Err(TurnedAway::Waiting(pending)) => Err(closing.wait(Wait::new(*pending))),
+            Err(TurnedAway::Waiting(wait)) => Err(closing.wait(*wait)),
         }
     }
 
@@ -83,7 +89,9 @@ impl Gate {
                 pending.preview = decoded.call.preview();
                 let authority = self.authority(decoded.tool.definition(), &decoded.access);
                 match Box::pin(authority.ask(&pending, &decoded.cx)).await {
-                    Decision::Later => return Err(TurnedAway::Waiting(Box::new(pending))),
+                    Decision::Later => {
+                        return Err(TurnedAway::Waiting(Box::new(Wait::new(pending))));
+                    }
                     decision => (pending.call, decision),
                 }
             }
@@ -105,22 +113,18 @@ impl Gate {
             Decision::Deny(reason) => return Err(denied(reason)),
             Decision::Later => return Err(denied("no one decided")),
         };
-        let waited = original.invocation().decided.as_deref();
-        let (decoded, _) =
-            self.decode(tools, cx).map_err(|turned_away| match (turned_away, waited) {
-                // The mistake is the decider's or the program's, so the model is not the one to be told.
+        let (decoded, _) = self.decode(tools, cx).map_err(|turned_away| {
+            match (turned_away, wait_again(original, None)) {
                 (
                     TurnedAway::Failed(Failure::UnknownTool | Failure::BadArguments, why),
-                    Some(decided),
+                    Some(mut wait),
                 ) => {
-                    let reason = format!("the decision could not be carried out. {why}");
-                    TurnedAway::Waiting(Box::new(Pending {
-                        reason,
-                        ..decided.wait.pending.clone()
-                    }))
+                    wait.pending.reason = format!("the decision could not be carried out. {why}");
+                    TurnedAway::Waiting(wait)
                 }
                 (turned_away, _) => turned_away,
-            })?;
+            }
+        })?;
         if decision == Decision::ApproveAlways {
             self.grant(decoded.tool.definition(), &decoded.access);
         }
@@ -136,7 +140,7 @@ impl Gate {
         for hook in self.all_hooks() {
             Box::pin(within_grace(self, hook.before_tool(&mut call, &self.values)))
                 .await
-                .map_err(|refusal| denied(&refusal.0))?;
+                .map_err(|refusal| refused(&cx, &refusal))?;
         }
         Ok(recall(&cx, call))
     }

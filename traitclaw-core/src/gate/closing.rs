@@ -9,11 +9,12 @@ use super::cap::cap;
 use super::execute::within_grace;
 use crate::text::hide_url_credentials;
 use crate::tool::Effect;
-use crate::values::trace_if_missing;
 use crate::{
-    ArgumentError, Content, Decision, Event, Failure, Need, Outcome, Paused, Pending, ToolCall,
-    ToolContext, ToolError, ToolResult, Wait,
+    ArgumentError, Content, Decision, Event, Failure, MissingValue, Need, Outcome, Paused, Pending,
+    ToolCall, ToolContext, ToolError, ToolResult, Wait,
 };
+
+const TRIED: &str = "[An earlier try failed for want of a value, and may have had some effects.]";
 
 /// What is needed to give a call its result, however far it got.
 pub(super) struct Closing {
@@ -35,15 +36,28 @@ impl Closing {
         } else {
             Failure::Error
         };
-        if matches!(effect, Effect::TellModel | Effect::EndRun) {
-            trace_sources(&cx.call().name, &error);
+        let missing = MissingValue::behind(error.as_error());
+        match (missing, &effect) {
+            (Some(missing), _) => missing.trace(&cx.call().name),
+            (None, Effect::TellModel | Effect::EndRun) => trace_sources(&cx.call().name, &error),
+            (None, _) => {}
         }
         match effect {
-            Effect::TellModel => Outcome::Done(self.fail(failure, &message).await),
+            Effect::TellModel => match missing.and_then(|missing| wait_again(cx, Some(missing))) {
+                // It is decided anew, since the tool may have had effects before it asked.
+                Some(mut wait) => {
+                    if !std::mem::replace(&mut wait.was_tried, true) {
+                        wait.pending.reason = format!("{} {TRIED}", wait.pending.reason);
+                    }
+                    self.wait(*wait)
+                }
+                None => Outcome::Done(self.fail(failure, &message).await),
+            },
             Effect::EndRun => Outcome::Fatal(self.fail(failure, &message).await),
             Effect::Pause(pause) => {
                 let (pending, state) = *pause;
-                self.wait(Wait { pending, paused: Some(Paused { call: cx.call().clone(), state }) })
+                let paused = Some(Paused { call: cx.call().clone(), state });
+                self.wait(Wait { paused, ..Wait::new(pending) })
             }
             Effect::AwaitAnswer => {
                 let pending = Pending::new(Need::Answer, cx.call().clone(), message);
@@ -60,7 +74,6 @@ impl Closing {
 
     pub(super) async fn fail(&mut self, failure: Failure, message: &str) -> ToolResult {
         let message = hide_url_credentials(message);
-        trace_if_missing(&self.cx.call().name, &message);
         self.finish(vec![Content::Text(message.into())], Some(failure)).await
     }
 
@@ -77,7 +90,7 @@ impl Closing {
         for hook in gate.all_hooks() {
             let verdict = async { hook.after_tool(call, &mut result, &gate.values).await };
             if let Err(refusal) = Box::pin(within_grace(gate, verdict)).await {
-                trace_if_missing(&call.name, &refusal.0);
+                refusal.missing.inspect(|missing| missing.trace(&call.name));
                 result = ToolResult::failed(
                     call,
                     Failure::Denied,
@@ -120,10 +133,17 @@ impl Drop for Closing {
     }
 }
 
+/// The wait that the call had, if any, for a decision that could not be carried out. The mistake is
+/// then the decider's or the program's, so the model is not the one to be told.
+pub(super) fn wait_again(cx: &ToolContext, missing: Option<MissingValue>) -> Option<Box<Wait>> {
+    let mut wait = Box::new(cx.invocation().decided.as_ref()?.wait.clone());
+    wait.pending.missing_value = missing.map(|missing| missing.type_name().into());
+    Some(wait)
+}
+
 fn trace_sources(tool: &str, error: &ToolError) {
     for source in std::iter::successors(error.as_error().source(), |source| source.source()) {
         let source = hide_url_credentials(&source.to_string()).into_owned();
         tracing::warn!(tool, %source, "cause of a tool's error");
-        trace_if_missing(tool, &source);
     }
 }

@@ -224,8 +224,9 @@ impl Run {
 
 impl CallState {
     fn may_have_had_effects(&self) -> bool {
-        let has_run =
-            |wait: &crate::Wait| wait.paused.is_some() || wait.pending.need == Need::Answer;
+        let has_run = |wait: &crate::Wait| {
+            wait.was_tried || wait.paused.is_some() || wait.pending.need == Need::Answer
+        };
         match self {
             Self::Ready(decided) => decided.as_ref().is_some_and(|decided| has_run(&decided.wait)),
             Self::Waiting(wait) => has_run(wait),

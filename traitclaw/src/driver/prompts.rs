@@ -37,9 +37,9 @@ pub(super) async fn screen_messages(gate: &Gate, messages: Vec<Prompt>) -> Vec<P
     for mut message in messages {
         match gate.before_prompt(&mut message).await {
             Ok(()) => passed.push(message),
-            Err(Refusal(reason)) => {
+            Err(refusal) => {
                 tracing::warn!("a hook refused a message from the inbox");
-                gate.emit(|| Event::MessageRefused { reason });
+                gate.emit(|| Event::MessageRefused { reason: refusal.to_string() });
             }
         }
     }

@@ -10,6 +10,7 @@ mod hooks;
 mod limits;
 #[cfg(feature = "mcp")]
 mod mcp;
+mod missing_values;
 #[cfg(feature = "tools")]
 mod orchestration;
 mod panics;
