@@ -3,7 +3,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::schema::{InvalidSchema, Schema, check_limits};
-use crate::{ArgumentError, ErasedTool, PreparedCall, ToolContext, ToolDefinition};
+use crate::{ArgumentError, ErasedTool, Memo, PreparedCall, ToolContext, ToolDefinition};
 
 /// A tool as a registry holds it: with its definition, enabled flag and timeout. Cheap to clone.
 #[derive(Clone)]
@@ -16,6 +16,7 @@ pub struct RegisteredTool {
 struct Shared<T: ?Sized> {
     definition: ToolDefinition,
     schema: OnceLock<Result<Box<Schema>, InvalidSchema>>,
+    memo: Arc<Memo>,
     tool: T,
 }
 
@@ -25,7 +26,12 @@ impl RegisteredTool {
         let definition = tool.definition();
         let timeout = definition.policy.timeout;
         Self {
-            shared: Arc::new(Shared { definition, schema: OnceLock::new(), tool }),
+            shared: Arc::new(Shared {
+                definition,
+                schema: OnceLock::new(),
+                memo: Arc::default(),
+                tool,
+            }),
             enabled: true,
             timeout,
         }
@@ -67,7 +73,8 @@ impl RegisteredTool {
         cx: &ToolContext,
     ) -> Result<Box<dyn PreparedCall + '_>, ArgumentError> {
         let arguments = if arguments.trim().is_empty() { "{}" } else { arguments };
-        let Shared { definition, schema, tool } = &*self.shared;
+        let Shared { definition, schema, memo, tool } = &*self.shared;
+        cx.set_tool_memo(memo);
         if tool.decodes_strictly() {
             check_limits(arguments)?;
             // serde would also fill a struct from an array, by position.

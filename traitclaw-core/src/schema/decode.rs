@@ -2,15 +2,16 @@
 
 use serde::de::DeserializeOwned;
 
-use super::{Schema, Setbacks};
-use crate::ArgumentError;
+use super::{SchemaSource, Setbacks};
 use crate::text::head;
+use crate::{ArgumentError, Memo};
 
 /// Decodes JSON text that fits the schema of `T`, without losing any of it to an untagged enum.
-/// An error starts with the path of the bad value, as a [`Schema`]'s does.
+/// An error starts with the path of the bad value, as a [`Schema`](super::Schema)'s does.
 pub(crate) fn decode<T: DeserializeOwned>(
     text: &str,
-    decoders_schema: impl FnOnce() -> String,
+    schema: SchemaSource,
+    kept: &Memo,
 ) -> Result<T, ArgumentError> {
     let value = serde_json::from_str(text).map_err(|error| {
         locate(&error, text, |start| serde_json::from_str::<T>(start).is_err_and(|e| e.is_data()))
@@ -18,7 +19,7 @@ pub(crate) fn decode<T: DeserializeOwned>(
     let setbacks = Setbacks::default();
     setbacks.listen::<T>(text, true);
     if setbacks.may_have_chosen() {
-        Schema::parse(&decoders_schema())?.check_variants(text, &setbacks, false)?;
+        schema.parsed(kept)?.check_variants(text, &setbacks, false)?;
     }
     Ok(value)
 }

@@ -9,9 +9,9 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::{ByParam, BySchemars, Param, Probe, complete_schema, decoders_schema};
-use crate::ArgumentError;
-use crate::schema::{decode, to_text};
+use super::{ByParam, BySchemars, Param, Probe, complete_schema};
+use crate::schema::{SchemaSource, decode, to_text};
+use crate::{ArgumentError, Memo};
 
 /// A type that `run_as` can ask a model for: one with `Deserialize`, and `Param` or `JsonSchema`.
 ///
@@ -28,7 +28,13 @@ pub trait TypedOutput<Source>: DeserializeOwned + Send + 'static {
     /// Decodes JSON that [fits](crate::schema::Schema::accept) the schema. The error is for the
     /// model, and has the path of the bad value.
     fn decode(text: &str) -> Result<Self, ArgumentError> {
-        decode(text, Self::schema)
+        decode(text, SchemaSource::Function(Self::schema), &Memo::default())
+    }
+
+    /// The same, keeping in a memo what the next answer will need too.
+    #[doc(hidden)]
+    fn decode_keeping(text: &str, _: &Memo) -> Result<Self, ArgumentError> {
+        Self::decode(text)
     }
 }
 
@@ -36,6 +42,10 @@ pub trait TypedOutput<Source>: DeserializeOwned + Send + 'static {
 impl<T: JsonSchema + DeserializeOwned + Send + 'static> TypedOutput<BySchemars> for T {
     fn schema() -> String {
         to_text(schemars::schema_for!(T).as_value())
+    }
+
+    fn decode_keeping(text: &str, kept: &Memo) -> Result<Self, ArgumentError> {
+        decode(text, SchemaSource::Function(<T as TypedOutput<BySchemars>>::schema), kept)
     }
 }
 
@@ -49,7 +59,11 @@ where
     }
 
     fn decode(text: &str) -> Result<Self, ArgumentError> {
-        decode(text, || decoders_schema(T::SHAPE))
+        <T as TypedOutput<ByParam>>::decode_keeping(text, &Memo::default())
+    }
+
+    fn decode_keeping(text: &str, kept: &Memo) -> Result<Self, ArgumentError> {
+        decode(text, SchemaSource::Decoder(T::SHAPE), kept)
     }
 }
 

@@ -3,6 +3,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::schema::{SchemaSource, decode, to_text};
 use crate::{
     ArgumentError, ErasedTool, IntoToolOutput, PreparedCall, ToolContext, ToolDefinition,
     ToolError, ToolOutput, ToolPolicy,
@@ -83,8 +84,9 @@ impl<T: SchemaTool> Tool for T {
     }
 
     async fn execute(&self, arguments: Value, cx: &ToolContext) -> Result<ToolOutput, ToolError> {
-        let schema = || self.input_schema().to_string();
-        let input = crate::schema::decode(&arguments.to_string(), schema)?;
+        let schema =
+            SchemaSource::Function(|| schemars::schema_for!(T::Input).as_value().to_string());
+        let input = decode(&arguments.to_string(), schema, cx.tool_memo())?;
         self.handle(input, cx).await
     }
 }
@@ -93,7 +95,7 @@ impl<T: SchemaTool> Tool for T {
 impl<T: Tool + ?Sized> ErasedTool for T {
     fn definition(&self) -> ToolDefinition {
         let (name, description) = (self.name().to_owned(), self.description().to_owned());
-        let schema = crate::schema::to_text(&self.input_schema());
+        let schema = to_text(&self.input_schema());
         ToolDefinition {
             policy: self.policy(),
             null_is_absent: self.null_is_absent(),

@@ -1,7 +1,7 @@
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
@@ -20,12 +20,14 @@ struct Shared {
     cancellation: CancellationToken,
     watched: AtomicBool,
     memo: Memo,
+    tool_memo: OnceLock<Arc<Memo>>,
 }
 
 impl ToolContext {
     pub(crate) fn new(gate: Arc<Gate>, invocation: Invocation) -> Self {
         let (cancellation, watched) = (CancellationToken::new(), AtomicBool::new(false));
-        Self(Arc::new(Shared { gate, invocation, cancellation, watched, memo: Memo::default() }))
+        let (memo, tool_memo) = Default::default();
+        Self(Arc::new(Shared { gate, invocation, cancellation, watched, memo, tool_memo }))
     }
 
     /// The call being served.
@@ -95,6 +97,15 @@ impl ToolContext {
     /// The gate that the call came through, with the run's permissions and limits.
     pub fn gate(&self) -> &Arc<Gate> {
         &self.0.gate
+    }
+
+    /// State that lasts as long as the registered tool does or, without one, for this try.
+    pub(crate) fn tool_memo(&self) -> &Memo {
+        self.0.tool_memo.get().map_or(&self.0.memo, |memo| memo)
+    }
+
+    pub(crate) fn set_tool_memo(&self, memo: &Arc<Memo>) {
+        self.0.tool_memo.get_or_init(|| memo.clone());
     }
 
     pub(crate) fn invocation(&self) -> &Invocation {

@@ -67,7 +67,9 @@ impl Decoder<'_> {
             }
         });
         let choose = match self.serde.tag() {
-            TagType::None => return quote!(__entry.first(__SHAPE, &[#(&|__entry| { #arms }),*])),
+            TagType::None => {
+                return quote!(__entry.first(__SHAPE, __cx, &[#(&|__entry| { #arms }),*]));
+            }
             TagType::External => {
                 let split =
                     split(variants.iter().map(|it| &it.names[..]).collect(), quote!(Refuse));

@@ -49,6 +49,7 @@ impl AgentBuilder {
             tools: Arc::new(toolbox),
             permissions: Arc::new(permissions),
             options,
+            answers: Default::default(),
         })))
     }
 }

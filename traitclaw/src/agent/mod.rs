@@ -13,8 +13,8 @@ pub use builder::AgentBuilder;
 pub use model::IntoModel;
 use traitclaw_core::driver::Gate;
 use traitclaw_core::{
-    Approver, Conversation, Hook, Limits, Model, ModelInfo, Output, Permissions, Prices, Prompt,
-    Settings, ToolCall, ToolChoice, ToolRegistry, ToolResult, ToolSet, Values,
+    Approver, Conversation, Hook, Limits, Memo, Model, ModelInfo, Output, Permissions, Prices,
+    Prompt, Settings, ToolCall, ToolChoice, ToolRegistry, ToolResult, ToolSet, Values,
 };
 
 use crate::session::Sessions;
@@ -30,6 +30,8 @@ pub(crate) struct Parts {
     pub(crate) tools: Arc<Toolbox>,
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) options: Options,
+    /// The schemas of the types that it has been asked for.
+    pub(crate) answers: Memo,
 }
 
 /// What passes from the builder to the agent as it is.

@@ -3,17 +3,16 @@
 //!
 //! Whether there is an answer is read from the history alone, so a resumed run needs no more state.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use traitclaw_core::driver::Step;
 use traitclaw_core::internal::text::shorten;
-use traitclaw_core::schema::{Budget, Dialect, Schema};
 use traitclaw_core::{
     Failure, FnTool, Message, ModelInfo, OutputSchema, RegisteredTool, RegistryError, Run,
     Settings, Stop, ToolDefinition, ToolPolicy, ToolRegistry, ToolResult, ToolSet,
 };
 
+use super::schema::{AnswerSchema, memo_key};
 use crate::error::Halt;
 use crate::{Cause, lock};
 
@@ -27,14 +26,14 @@ const MAX_REASON_BYTES: usize = 2_000;
 
 /// What the driver and the check of the answer share.
 pub(super) struct Reader {
-    schema: String,
+    pub(super) schema: Arc<AnswerSchema>,
     is_native: OnceLock<bool>,
     /// The reason for each answer refused in this request.
     refusals: Mutex<Vec<String>>,
 }
 
 impl Reader {
-    pub(super) fn new(schema: String) -> Self {
+    pub(super) fn new(schema: Arc<AnswerSchema>) -> Self {
         Self { schema, is_native: OnceLock::new(), refusals: Mutex::default() }
     }
 
@@ -58,7 +57,7 @@ impl Reader {
             (Some(call), None) => call.arguments.clone(),
             _ => return Err("It was given beside other calls, before their results.".into()),
         };
-        let schema = Schema::parse(&self.schema).map_err(|error| error.to_string())?;
+        let schema = self.schema.parsed().map_err(ToString::to_string)?;
         schema.accept(&text).map(Into::into).map_err(|error| error.to_string())
     }
 
@@ -102,15 +101,10 @@ impl Channel {
             || registry.refresh().is_some()
             || settings.web_fetch.is_some()
             || settings.web_search.is_some();
-        let rewrite = |dialect: Dialect| {
-            dialect.rewrite_output(TOOL, &self.reader.schema, &mut Budget::default()).ok()
-        };
-        let is_strict = || rewrite(Dialect::AnthropicStrict).is_some_and(|schema| schema.strict);
         let can_be_native = (model.native_output_with_tools || (model.native_output && !has_tools))
-            && (!model.strict_output_only || is_strict());
-        // This dialect changes least, and gives the root that every model wants.
-        let native = can_be_native.then(|| rewrite(Dialect::Mcp)).flatten();
-        settings.output_schema = native.map(|schema| OutputSchema::new("answer", schema.text));
+            && (!model.strict_output_only || self.reader.schema.is_strict());
+        let native = can_be_native.then(|| self.reader.schema.native()).flatten();
+        settings.output_schema = native.map(|schema| OutputSchema::new("answer", schema));
         let is_native = *self.reader.is_native.get_or_init(|| settings.output_schema.is_some());
         if !is_native && tools.get(TOOL).is_some() {
             return Err(RegistryError::Duplicate(TOOL.into()).into());
@@ -129,9 +123,10 @@ impl Channel {
             return tools;
         }
         // Kept with the set, so that runs for one type share one encoding of their tools.
-        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one(&self.reader.schema);
+        let key = memo_key(&self.reader.schema.text);
         let with_output_tool = || {
-            let mut definition = ToolDefinition::new(TOOL, DESCRIPTION, self.reader.schema.clone());
+            let mut definition =
+                ToolDefinition::new(TOOL, DESCRIPTION, self.reader.schema.text.clone());
             (definition.policy, definition.null_is_absent) = (ToolPolicy::new().read_only(), true);
             let tool = FnTool::from_definition(definition, |_, _| async { Ok("Received.") });
             let own = ToolSet::from_iter([RegisteredTool::new(tool)]);

@@ -1,6 +1,7 @@
 //! Runs whose answer is a Rust value.
 
 mod channel;
+mod schema;
 
 use std::fmt::Display;
 use std::sync::{Arc, Mutex};
@@ -9,9 +10,10 @@ pub(crate) use channel::{Channel, TOOL};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use traitclaw_core::internal::panic::caught;
-use traitclaw_core::{ArgumentError, Output, Prompt, Run, TypedOutput, Values, async_trait};
+use traitclaw_core::{ArgumentError, Memo, Output, Prompt, Run, TypedOutput, Values, async_trait};
 
 use self::channel::Reader;
+use self::schema::AnswerSchema;
 use crate::{Agent, Cause, Completion, Request, RunError, lock};
 
 const DEFAULT_MAX_RETRIES: u32 = 3;
@@ -52,9 +54,9 @@ pub trait RequestRunAs<Source> {
 impl<Source> RequestRunAs<Source> for Request {
     fn run_as<T: TypedOutput<Source>>(self) -> TypedRequest<T> {
         TypedRequest {
+            schema: AnswerSchema::of::<T>(T::schema(), &self.agent.0.answers),
             request: self,
-            schema: T::schema(),
-            decode: T::decode,
+            decode: T::decode_keeping,
             validators: Vec::new(),
             max_retries: DEFAULT_MAX_RETRIES,
         }
@@ -66,8 +68,8 @@ impl<Source> RequestRunAs<Source> for Request {
 #[must_use = "a request does nothing until it is run"]
 pub struct TypedRequest<T> {
     request: Request,
-    schema: String,
-    decode: fn(&str) -> Result<T, ArgumentError>,
+    schema: Arc<AnswerSchema>,
+    decode: fn(&str, &Memo) -> Result<T, ArgumentError>,
     validators: Vec<Box<Validator<T>>>,
     max_retries: u32,
 }
@@ -144,7 +146,7 @@ impl<T: Send + 'static> IntoFuture for TypedRequest<T> {
 /// Decodes and validates each answer, and keeps the last good one with its JSON.
 struct Judge<T> {
     reader: Arc<Reader>,
-    decode: fn(&str) -> Result<T, ArgumentError>,
+    decode: fn(&str, &Memo) -> Result<T, ArgumentError>,
     validators: Vec<Box<Validator<T>>>,
     accepted: Mutex<Option<(T, String)>>,
 }
@@ -152,7 +154,8 @@ struct Judge<T> {
 impl<T: Send> Judge<T> {
     async fn read(&self, run: &Run) -> Result<(T, String), String> {
         let text = self.reader.answer(run)?;
-        let mut answer = (self.decode)(&text).map_err(|error| error.to_string())?;
+        let mut answer =
+            (self.decode)(&text, &self.reader.schema.memo).map_err(|error| error.to_string())?;
         for validator in &self.validators {
             answer = validator(answer).await?;
         }

@@ -7,9 +7,9 @@ use serde::de::{DeserializeOwned, Deserializer, Error, Visitor};
 use serde_json::de::StrRead;
 
 use super::entries::{Key, Names, listed, position};
-use crate::ArgumentError;
-use crate::schema::{Schema, Setbacks, without_position};
-use crate::shape::{Shape, compete, complete_schema, decoders_schema};
+use crate::schema::{SchemaSource, Setbacks, without_position};
+use crate::shape::{Shape, compete};
+use crate::{ArgumentError, ToolContext};
 
 type Reader<'a> = serde_json::Deserializer<StrRead<'a>>;
 
@@ -82,12 +82,18 @@ impl<'a> Entry<'a> {
     }
 
     /// The first variant of an untagged tool that decodes, fits its schema and drops nothing.
-    pub fn first<T>(self, tool: &Shape, variants: &[Decode<'_, T>]) -> Result<T, ArgumentError> {
+    pub fn first<T>(
+        self,
+        tool: &Shape,
+        cx: &ToolContext,
+        variants: &[Decode<'_, T>],
+    ) -> Result<T, ArgumentError> {
         let Shape::Union(shapes, _) = tool else { unreachable!("an untagged tool is a union") };
         let mut reasons = Vec::new();
         for (shape, variant) in shapes.iter().zip(variants) {
-            let tried = self.without_loss(shape, compete(shapes), *variant).and_then(|call| {
-                Schema::parse(&complete_schema(shape))?.validate(self.text.unwrap_or_default())?;
+            let tried = self.without_loss(shape, compete(shapes), cx, *variant).and_then(|call| {
+                let schema = SchemaSource::Model(shape).parsed(cx.tool_memo())?;
+                schema.validate(self.text.unwrap_or_default())?;
                 Ok(call)
             });
             match tried {
@@ -101,18 +107,16 @@ impl<'a> Entry<'a> {
     /// Decodes a value of `shape`, unless an untagged enum in it would lose part of the value.
     pub(super) fn without_loss<T>(
         self,
-        shape: &Shape,
+        shape: &'static Shape,
         is_contested: bool,
+        cx: &ToolContext,
         decode: Decode<'_, T>,
     ) -> Result<T, ArgumentError> {
         let (setbacks, text) = (Setbacks::default(), self.text.unwrap_or_default());
         let value = decode(Entry { setbacks: Some(&setbacks), ..self })?;
         if is_contested || setbacks.may_have_chosen() {
-            Schema::parse(&decoders_schema(shape))?.check_variants(
-                text,
-                &setbacks,
-                is_contested,
-            )?;
+            let schema = SchemaSource::Decoder(shape).parsed(cx.tool_memo())?;
+            schema.check_variants(text, &setbacks, is_contested)?;
         }
         Ok(value)
     }

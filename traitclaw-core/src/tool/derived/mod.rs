@@ -17,7 +17,7 @@ pub use function::*;
 use futures_util::future::BoxFuture;
 pub use supplied::*;
 
-use crate::schema::Schema;
+use crate::schema::SchemaSource;
 use crate::shape::{MakeSchema, Shape, Survey, check_outline, complete_schema, output_schema};
 use crate::{
     Access, ArgumentError, ErasedTool, IntoToolOutput, PreparedCall, ToolContext, ToolDefinition,
@@ -40,12 +40,12 @@ pub struct Spec {
 impl Spec {
     /// Fails if a key that decoding passed over was meant for a field, so that repair runs.
     #[cold]
-    fn check_ignored_keys(&self, arguments: &str) -> Result<(), ArgumentError> {
+    fn check_ignored_keys(&self, arguments: &str, cx: &ToolContext) -> Result<(), ArgumentError> {
         if self.survey.needs_validation {
             // Repair has run already.
             return Ok(());
         }
-        Schema::parse(self.schema)?.check_keys(arguments)
+        SchemaSource::Model(self.shape).parsed(cx.tool_memo())?.check_keys(arguments)
     }
 
     fn definition(&self) -> ToolDefinition {
@@ -165,7 +165,8 @@ pub fn prepare<T: Derived<S>, S>(
     let ignored = Cell::new(false);
     let entry = Entry::whole(arguments).watched(&ignored);
     let call = if const { T::SPEC.survey.untagged || T::SPEC.survey.foreign } {
-        entry.without_loss(T::SPEC.shape, false, &|entry| T::decode::<true>(entry, state, cx))?
+        entry
+            .without_loss(T::SPEC.shape, false, cx, &|entry| T::decode::<true>(entry, state, cx))?
     } else {
         T::decode::<false>(entry, state, cx)?
     };
@@ -173,7 +174,7 @@ pub fn prepare<T: Derived<S>, S>(
         check_outline(T::SPEC.shape, arguments, &ignored)?;
     }
     if ignored.get() {
-        T::SPEC.check_ignored_keys(arguments)?;
+        T::SPEC.check_ignored_keys(arguments, cx)?;
     }
     Ok(call.into_call())
 }

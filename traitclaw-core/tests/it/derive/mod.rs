@@ -7,6 +7,7 @@ mod faults;
 mod foreign;
 mod forms;
 mod functions;
+mod kept_schemas;
 mod lost_values;
 mod options;
 mod outputs;

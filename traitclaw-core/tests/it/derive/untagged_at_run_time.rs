@@ -17,7 +17,7 @@ use traitclaw_core::{
 
 use super::{call, echo, refused};
 
-struct Echo<T>(std::marker::PhantomData<fn() -> T>);
+pub(super) struct Echo<T>(pub(super) std::marker::PhantomData<fn() -> T>);
 
 #[async_trait]
 impl<T: JsonSchema + DeserializeOwned + Debug + Send + 'static> SchemaTool for Echo<T> {
@@ -30,7 +30,9 @@ impl<T: JsonSchema + DeserializeOwned + Debug + Send + 'static> SchemaTool for E
     }
 }
 
-fn typed<T: TypedOutput<Source> + Debug, Source>(value: &Value) -> Result<String, String> {
+pub(super) fn typed<T: TypedOutput<Source> + Debug, Source>(
+    value: &Value,
+) -> Result<String, String> {
     let (schema, text) = (Schema::parse(&T::schema()).unwrap(), value.to_string());
     let decoded = schema.accept(&text).and_then(|text| T::decode(&text));
     decoded.map(|it| format!("{it:?}")).map_err(|error| error.to_string())
