@@ -11,6 +11,7 @@ mod check;
 mod decode;
 mod dialect;
 mod document;
+mod flattened;
 mod json;
 mod keywords;
 mod number;

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 
 use super::Schema;
 use super::check::Checker;
+use super::flattened::{Suspect, Tried};
 use super::json::{Json, Object};
 use super::keywords::{choices, has_parts, item, property};
 use super::problem::{Path, Problems};
@@ -25,7 +26,12 @@ impl Schema {
         is_contested: bool,
     ) -> Result<(), ArgumentError> {
         let checker = Checker::new(self, text.len());
-        let mut walk = Walk { checker: &checker, setbacks, problems: Problems::explained() };
+        let mut walk = Walk {
+            checker: &checker,
+            setbacks,
+            tried: Tried::new(text.len()),
+            problems: Problems::explained(),
+        };
         let setback = setbacks.of(None);
         let around = Around { is_contested, setback: setback.as_ref() };
         walk.visit(vec![&self.root], &Json::parse(text, 0)?, around, &Path::Root);
@@ -52,6 +58,7 @@ struct Failures {
 struct Walk<'c> {
     checker: &'c Checker<'c>,
     setbacks: &'c Setbacks,
+    tried: Tried,
     problems: Problems,
 }
 
@@ -85,6 +92,11 @@ impl<'c> Walk<'c> {
         }
         if self.problems.count() > before {
             self.explain(&rivals, around.setback, at);
+        } else if value.as_object().is_some() {
+            let Around { is_contested, setback } = around;
+            let objection = setback.and_then(|setback| setback.objection.as_deref());
+            let suspect = Suspect { value, at, schemas: &all, objection, is_contested };
+            suspect.check(self.setbacks, &mut self.tried, &mut self.problems);
         }
     }
 

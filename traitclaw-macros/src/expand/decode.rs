@@ -166,7 +166,17 @@ fn read(field: &Field<'_>, entry: TokenStream) -> TokenStream {
         (Some(function), _) => {
             let json = quote!(__json);
             let call = quote_spanned!(function.span()=> #function(#json));
-            quote!(#entry.read_with::<#ty>(|#json| #call)?)
+            quote!({
+                struct __With(#ty);
+                impl<'de> __tc::serde::Deserialize<'de> for __With {
+                    fn deserialize<__D: __tc::serde::Deserializer<'de>>(
+                        #json: __D,
+                    ) -> ::core::result::Result<Self, __D::Error> {
+                        __tc::Ok(Self(#call?))
+                    }
+                }
+                #entry.read_given::<__With, __LISTEN>()?.0
+            })
         }
         // The shape is another type's, so nothing else asks that this one can be decoded.
         (None, Some(WrittenAs::Type(_) | WrittenAs::Function(_))) => {

@@ -56,13 +56,9 @@ impl<'a> Entry<'a> {
         Ok(value)
     }
 
-    /// Decodes the value with a function.
-    pub fn read_with<T>(
-        self,
-        read: impl FnOnce(&mut Reader<'a>) -> serde_json::Result<T>,
-    ) -> Result<T, ArgumentError> {
-        self.setbacks.inspect(|setbacks| setbacks.assume_buffered());
-        self.parse(read)
+    /// The same for a type that stands for a `deserialize_with`, whose value may not be missing.
+    pub fn read_given<T: DeserializeOwned, const LISTEN: bool>(self) -> Result<T, ArgumentError> {
+        if self.is_given() { self.read::<T, LISTEN>() } else { Err(self.missing()) }
     }
 
     pub(super) fn parse<T>(

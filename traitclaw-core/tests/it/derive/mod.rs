@@ -4,6 +4,7 @@ mod agreement;
 mod constraints;
 mod enums;
 mod faults;
+mod flattened_options;
 mod foreign;
 mod forms;
 mod functions;

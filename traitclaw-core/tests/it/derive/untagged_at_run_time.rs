@@ -203,6 +203,20 @@ async fn param_enums_are_checked_too() {
 }
 
 #[tokio::test]
+async fn so_is_one_behind_deserialize_with() {
+    /// Blocks.
+    #[derive(Debug, Tool)]
+    struct Block {
+        #[serde(deserialize_with = "Target::deserialize")]
+        #[schemars(with = "Target")]
+        target: Target,
+    }
+    echo!(Block);
+    assert!(call(Block, json!({"target": {"ip": "::1"}})).await.unwrap().contains("One"));
+    refused(Block, json!({"target": {"ip": "home"}}), "target: invalid IP address").await;
+}
+
+#[tokio::test]
 async fn a_flattened_option_does_not_turn_a_mistake_into_none() {
     #[derive(Debug, JsonSchema, Deserialize)]
     #[serde(tag = "by")]
