@@ -147,3 +147,23 @@ async fn a_tool_of_the_same_name_is_an_error() {
     let error = agent.run_as::<Quote>("?").await.unwrap_err();
     assert!(matches!(error.cause(), Some(Cause::Registry(_))), "{error}");
 }
+
+#[tokio::test]
+async fn a_schema_that_changes_between_requests_is_not_served_stale() {
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+    static MOST: AtomicU32 = AtomicU32::new(0);
+    fn bounded(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": "integer", "maximum": MOST.load(Relaxed)})
+    }
+    #[derive(schemars::JsonSchema, Deserialize)]
+    struct Bid {
+        #[schemars(schema_with = "bounded")]
+        cents: u32,
+    }
+    let agent = agent(&answering(&[r#"{"cents":1}"#, r#"{"cents":2}"#]));
+    for most in [1, 2] {
+        MOST.store(most, Relaxed);
+        assert_eq!(agent.run_as::<Bid>("Bid").await.unwrap().cents, most);
+    }
+}
