@@ -104,3 +104,15 @@ async fn a_hook_that_hangs_has_refused_once_the_run_must_end() {
         assert_eq!(request.await.unwrap_err().stop(), Stop::Blocked);
     }
 }
+
+#[tokio::test]
+async fn a_prompt_is_withdrawn_when_it_is_the_summarys_request_that_is_refused() {
+    let model = ScriptedModel::new();
+    let agent = agent_on(&model)
+        .context_window(8000)
+        .before_model(|request, _| Err(request.instructions.to_string().into()));
+    let history = vec![Message::assistant("x".repeat(4000)); 10];
+    let error = agent.build().unwrap().request("PIN").history(history.clone()).await.unwrap_err();
+    assert!(error.stop() == Stop::Blocked && error.to_string().contains("summary"), "{error}");
+    assert!(error.run().messages() == history, "the prompt would go out with the next one");
+}

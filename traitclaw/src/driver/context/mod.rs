@@ -9,7 +9,7 @@ mod summary;
 use gauge::size;
 pub(super) use gauge::{Gauge, rough_tokens};
 use traitclaw_core::internal::text::shorten;
-use traitclaw_core::{Event, Message, Run};
+use traitclaw_core::{Event, Message, Run, Stop};
 
 use super::Driver;
 use crate::error::Halt;
@@ -55,7 +55,11 @@ impl Driver {
         let least_gain = if pressure == Pressure::Refused { 0 } else { room / 4 };
         let worth_it = self.summary_gain(recent, room / 6) > least_gain;
         if self.gauge.history_bytes() > room / 5 * 3 && worth_it {
-            self.summarize(recent, room / 6).await?;
+            self.summarize(recent, room / 6).await.inspect_err(|halt| {
+                if halt.stop == Stop::Blocked {
+                    self.run.withdraw();
+                }
+            })?;
         }
 
         if self.gauge.history_bytes() > room {
