@@ -37,6 +37,9 @@ const QUIET: Duration = Duration::from_millis(600);
 const PATIENCE: Duration = Duration::from_secs(45);
 /// The longest wait for a new server's first diagnostics, which show that it has loaded the project.
 const FIRST_WORD: Duration = Duration::from_secs(20);
+/// The longest wait for what may never come: diagnostics that need not have changed, or the end of
+/// a server that has failed.
+const LAST_WORD: Duration = Duration::from_secs(10);
 
 /// Dropping it ends the server and all that it started.
 pub(super) struct Client {
@@ -56,6 +59,8 @@ struct Heard {
     /// The open file and its version.
     wanted: (PathBuf, i32),
     diagnostics: Option<Vec<Diagnostic>>,
+    /// Those of the same text before other files changed. Some servers do not repeat themselves.
+    earlier: Option<Vec<Diagnostic>>,
     busy_with: HashSet<NumberOrString>,
 }
 
@@ -156,13 +161,14 @@ impl Client {
         let is_new = self.files.is_none();
         let changes = self.files.as_ref().map(|before| changes(before, &files)).unwrap_or_default();
         self.files = Some(files);
-        let (uri, mut has_news) = (uri(path)?, !changes.is_empty());
-        if has_news {
+        let is_open = self.open.as_ref().is_some_and(|(open, was)| open == path && was == text);
+        let (uri, has_news) = (uri(path)?, !is_open || !changes.is_empty());
+        if !changes.is_empty() {
             self.tell::<DidChangeWatchedFiles>(json!({"changes": changes}))?;
         }
-        if self.open.as_ref().is_none_or(|(open, was)| open != path || was != text) {
-            has_news = true;
-            self.open(path, text)?;
+        if has_news {
+            // Even the same text gets a new version, which tells new diagnostics from stale ones.
+            self.open(path, text, is_open)?;
         }
         if is_new {
             self.wait_for_diagnostics(FIRST_WORD).await;
@@ -173,10 +179,11 @@ impl Client {
         Ok(uri)
     }
 
-    fn open(&mut self, path: &Path, text: &str) -> Result<(), ToolError> {
+    fn open(&mut self, path: &Path, text: &str, is_same: bool) -> Result<(), ToolError> {
         let version = self.heard.borrow().wanted.1 + 1;
         self.heard.send_modify(|heard| {
-            (heard.wanted, heard.diagnostics) = ((path.into(), version), None)
+            heard.wanted = (path.into(), version);
+            heard.earlier = heard.diagnostics.take().or(heard.earlier.take()).filter(|_| is_same);
         });
         let document = json!({"uri": uri(path)?, "version": version, "languageId": self.language, "text": text});
         match self.open.replace((path.into(), text.into())) {
@@ -197,8 +204,12 @@ impl Client {
     /// The open file's diagnostics, if the server gives them in time.
     pub(super) async fn diagnostics(&self) -> Option<Vec<Diagnostic>> {
         if self.heard.borrow().diagnostics.is_none() {
-            self.wait_for_diagnostics(PATIENCE).await;
+            let most = if self.heard.borrow().earlier.is_some() { LAST_WORD } else { PATIENCE };
+            self.wait_for_diagnostics(most).await;
             self.settle().await;
+            self.heard.send_modify(|heard| {
+                heard.diagnostics = heard.diagnostics.take().or(heard.earlier.take());
+            });
         }
         self.heard.borrow().diagnostics.clone()
     }
@@ -237,7 +248,7 @@ impl Client {
                     return Err(format!("The server {name} refused: {}", error.message).into());
                 }
                 error => {
-                    let _ = timeout(QUIET, self.process.finished()).await;
+                    let _ = timeout(LAST_WORD, self.process.finished()).await;
                     let said = self.process.take_output();
                     return Err(format!("The server {name} failed: {error}. {said}").into());
                 }

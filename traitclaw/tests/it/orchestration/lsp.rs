@@ -12,7 +12,8 @@ async fn only_configured_servers_start_and_a_failing_one_is_explained() {
     let folder = Folder::new();
     folder.write("a.py", "x = 1");
     folder.write("a.rs", "");
-    let server = LanguageServer::new("sh", &["-c", "echo out of order >&2"], &["py"]);
+    let slow_to_say_why = "exec >&-; sleep 1; echo out of order >&2";
+    let server = LanguageServer::new("sh", &["-c", slow_to_say_why], &["py"]);
     let agent = folder.agent(&ScriptedModel::new()).language_server("python", server).allow("LSP");
     let caller = Caller::new(agent);
     assert_has(&caller.text("LSP", ask("symbols", "a.rs", 1, "")).await, "No server handles");
@@ -36,6 +37,9 @@ async fn pyright_answers_follows_edits_obeys_rules_and_ends() {
     server
         .env
         .insert("PATH".into(), format!("{}:/usr/bin:/bin", program.parent().unwrap().display()));
+    // Tells its processes from others, since it leaves the folder that it starts in.
+    let root = folder.workspace().root().to_owned();
+    server.env.insert("SERVES".into(), root.display().to_string());
     let agent = folder.agent(&ScriptedModel::new()).language_server("python", server);
     let caller =
         Caller::new(agent.deny("Read(hidden/**)").approver(|_, _| async { Decision::Approve }));
@@ -49,18 +53,30 @@ async fn pyright_answers_follows_edits_obeys_rules_and_ends() {
     assert_has(&lsp("symbols", "shapes.py").await, "1:5  Function area");
     assert_has(&lsp("diagnostics", "main.py").await, "2:18  Error: Argument of type");
     assert_has(&lsp("hover", "hidden/use.py").await, "not allowed");
-    folder.write("shapes.py", "def area(side: str) -> str:\n    return side\n");
-    assert_eq!(lsp("diagnostics", "main.py").await, "No problems.");
 
     let at_work = || {
         let processes = std::fs::read_dir("/proc").unwrap().flatten();
-        processes
-            .filter(|p| {
-                p.path().join("cwd").read_link().is_ok_and(|cwd| cwd == folder.workspace().root())
-            })
-            .count()
+        let here = processes.filter(|process| {
+            let variables = std::fs::read_to_string(process.path().join("environ"));
+            variables.is_ok_and(|all| all.contains(&format!("SERVES={}\0", root.display())))
+                || process.path().join("cwd").read_link().is_ok_and(|cwd| cwd == root)
+        });
+        Vec::from_iter(here.map(|process| process.file_name()))
     };
-    assert!(at_work() > 0);
+    let signal = |name| {
+        let mut kill = std::process::Command::new("sh");
+        kill.args(["-c", "kill -s $0 $@", name]).args(at_work()).status().unwrap();
+    };
+    // A server that is slow to speak of a change has not yet found the old problem to stand.
+    signal("STOP");
+    folder.write("shapes.py", "def area(side: str) -> str:\n    return side\n");
+    let (problems, ()) = tokio::join!(lsp("diagnostics", "main.py"), async {
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        signal("CONT");
+    });
+    assert_eq!(problems, "No problems.");
+
+    assert!(!at_work().is_empty());
     drop(caller);
-    assert_eq!(at_work(), 0);
+    assert_eq!(at_work().len(), 0);
 }
