@@ -153,7 +153,7 @@ fn in_a_terminal_it_asks_listens_and_survives_ctrl_c() {
     let sleep = |ms: u64| calls("Sleep", json!({"duration_ms": ms}));
     let provider = Provider::new([
         write("a.txt", "hello\n"),
-        sleep(3000),
+        sleep(200),
         says("# Done\n- **all** of it"),
         sleep(60_000),
         says("Still here."),
@@ -162,9 +162,12 @@ fn in_a_terminal_it_asks_listens_and_survives_ctrl_c() {
     let screen = Screen::start(&desk, &[&provider.flags()[..], &["--mode", "read-only"]].concat());
     screen.type_line("Write it");
     assert!(screen.wait_for("[a]lways").contains("+hello"));
-    screen.type_line("o");
-    screen.wait_for("→ Sleep");
-    screen.type_line("And be brief");
+    provider.silent_during(|| {
+        screen.type_line("o");
+        screen.wait_for("✓ Write");
+        screen.type_line("And be brief");
+        screen.wait_for("And be brief");
+    });
     screen.wait_for("Done\n• all of it\n30 tokens in, 15 out; 45 so far\n>");
     assert!(desk.workspace().join("a.txt").exists());
     assert!(provider.requests()[2]["messages"].to_string().contains("And be brief"));
@@ -193,7 +196,7 @@ fn in_a_terminal_a_background_task_works_on_between_turns() {
     screen.type_line("Start it");
     screen.wait_for("Background tasks are at work");
     screen.type_line("Hi");
-    screen.wait_for("Hello.");
+    screen.wait_for("Hello.\nBackground tasks are at work");
     desk.write("go", "");
     screen.wait_for("have ended");
     screen.wait_for("so far\n>");

@@ -151,6 +151,12 @@ impl Provider {
         ["--model", "openai-chat:test", "--base-url", &self.url]
     }
 
+    /// Answers no request until `work` is done.
+    pub(crate) fn silent_during(&self, work: impl FnOnce()) {
+        let _script = self.script.lock().unwrap();
+        work();
+    }
+
     pub(crate) fn requests(&self) -> Vec<Value> {
         self.script.lock().unwrap().requests.clone()
     }

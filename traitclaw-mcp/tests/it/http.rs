@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 use traitclaw_core::{Tool, ToolContext, ToolError, ToolExecute, Values, async_trait};
 use traitclaw_mcp::{McpError, McpServer, ToolServer};
 
-use crate::support::{ERAS, assert_has, call, listen, listen_app, names, registry, tools};
+use crate::support::{
+    ERAS, assert_has, call, eventually, listen, listen_app, names, registry, tools,
+};
 
 /// A request of 2026-07-28, from a client that can show forms.
 pub(crate) fn post(url: &str, method: &str, mut params: Value) -> reqwest::RequestBuilder {
@@ -150,18 +152,26 @@ async fn clients_without_a_session_share_no_state() {
 #[tokio::test]
 async fn a_server_that_is_restarted_is_used_again() {
     for era in ERAS {
-        let bound = tools::server().http().token("t").bind("127.0.0.1:0").await.unwrap();
+        // Keeps the port from other tests while no server has it. Only Linux lets two share it.
+        let keeper = tokio::net::TcpSocket::new_v4().unwrap();
+        keeper.set_reuseaddr(true).unwrap();
+        keeper.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let address = &*keeper.local_addr().unwrap().to_string();
+        let _keeper = cfg!(target_os = "linux").then_some(keeper);
+
+        let bound = tools::server().http().token("t").bind(address).await.unwrap();
         let (url, first) = (bound.url(), tokio::spawn(bound.serve()));
         let client = McpServer::url(format!("{url}?key=hunter2")).bearer("t");
         let tools = registry(client.revision(era).connect()).await;
         first.abort();
         first.await.unwrap_err();
+        // A child that another test is starting shares the listener for a moment.
+        eventually("it is down", || std::net::TcpStream::connect(address).is_err()).await;
         let down = call(&tools, "count", json!({})).await;
         assert_has(down.text(), "cannot be reached");
         assert!(!down.text().contains("hunter2"));
         assert_eq!(names(&tools).await.len(), 6);
 
-        let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
         let upgraded = ToolServer::new(vec![Box::new(tools::Count)]);
         tokio::spawn(upgraded.http().token("t").bind(address).await.unwrap().serve());
         assert_eq!(call(&tools, "count", json!({})).await.text(), "1", "{era:?}");

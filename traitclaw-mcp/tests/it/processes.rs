@@ -17,9 +17,11 @@ fn stat(pid: u32, field: usize) -> Option<String> {
 
 /// Whether it has ended, and is no zombie of ours. An orphan is for init to reap.
 fn is_gone(pid: u32) -> bool {
-    stat(pid, 0).is_none_or(|state| {
-        state == "Z" && stat(pid, 1).is_none_or(|parent| parent != std::process::id().to_string())
-    })
+    let [state, parent, threads] = [0, 1, 17].map(|field| stat(pid, field));
+    // It shows as a zombie while its other threads still hold its pipes.
+    state.is_none_or(|state| state == "Z")
+        && threads.is_none_or(|threads| threads == "1")
+        && parent.is_none_or(|parent| parent != std::process::id().to_string())
 }
 
 /// A server that outlasts the end of its input and `SIGTERM`, behind a shell.
@@ -63,6 +65,7 @@ async fn f26_a_reconnect_leaves_nothing_of_the_old_server() {
     let shell = rustix::process::Pid::from_raw(old[1].cast_signed()).unwrap();
     rustix::process::kill_process(shell, rustix::process::Signal::KILL).unwrap();
     assert_all_go(&old).await;
+    // Gives the client its turn to read the end of the output.
     tokio::time::sleep(Duration::from_millis(100)).await;
     assert_ne!(family(&tools).await, old);
 }
@@ -70,10 +73,16 @@ async fn f26_a_reconnect_leaves_nothing_of_the_old_server() {
 #[tokio::test]
 async fn f26_a_failed_handshake_leaves_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    let silent = McpServer::command("sh").args(["-c", "sleep 120 & echo $$ $! > pids; wait"]);
-    let starting = silent.cwd(folder.path()).startup_timeout(Duration::from_secs(1)).connect();
-    assert_has(starting.await.unwrap_err(), "did not answer within 1s");
-    let pids = std::fs::read_to_string(folder.path().join("pids")).unwrap();
+    let (mut pids, mut seconds) = (String::new(), 1);
+    // On a busy machine, the time may be up before the server has said who it is.
+    while pids.is_empty() {
+        let silent = McpServer::command("sh").args(["-c", "sleep 120 & echo $$ $! > pids; wait"]);
+        let starting = silent.cwd(folder.path()).startup_timeout(Duration::from_secs(seconds));
+        let error = starting.connect().await.unwrap_err();
+        assert_has(error, &format!("did not answer within {seconds}s"));
+        pids = std::fs::read_to_string(folder.path().join("pids")).unwrap_or_default();
+        seconds *= 2;
+    }
     assert_all_go(&pids.split_whitespace().map(|pid| pid.parse().unwrap()).collect::<Vec<_>>())
         .await;
 }

@@ -1,6 +1,5 @@
 //! A real model on a real `llama-server`, over the three protocols that it speaks.
 
-use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,22 +21,23 @@ impl Drop for LlamaServer {
 
 async fn start() -> (LlamaServer, String) {
     let variable = |name| std::env::var_os(name).expect(name);
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string();
+    let log = tempfile::NamedTempFile::new().unwrap();
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/tools_template.jinja");
     let child = Command::new(variable("TRAITCLAW_TEST_LLAMA_SERVER"))
-        .args(["--jinja", "--chat-template-file", template, "--host", "127.0.0.1", "--port", &port])
+        .args(["--jinja", "--chat-template-file", template, "--host", "127.0.0.1", "--port", "0"])
         .args(["-c", "2048", "-np", "1", "-t", "1", "--offline", "--no-webui", "-m"])
         .arg(variable("TRAITCLAW_TEST_GGUF"))
         .stdout(Stdio::null())
-        .stderr(Stdio::null())
+        .stderr(log.reopen().unwrap())
         .spawn();
     let mut server = LlamaServer(child.unwrap());
-    let url = format!("http://127.0.0.1:{port}/v1");
-    let client = reqwest::Client::builder().no_proxy().build().unwrap();
-    for _ in 0..600 {
-        assert!(server.0.try_wait().unwrap().is_none(), "llama-server has ended");
-        if client.get(format!("{url}/health")).send().await.is_ok_and(|r| r.status().is_success()) {
-            return (server, url);
+    // It names the port that it chose once its model is loaded.
+    for _ in 0..1500 {
+        let said = String::from_utf8_lossy(&std::fs::read(&log).unwrap()).into_owned();
+        assert!(server.0.try_wait().unwrap().is_none(), "llama-server has ended:\n{said}");
+        let address = said.split_once("listening on ").and_then(|(_, rest)| rest.split_once('\n'));
+        if let Some((address, _)) = address {
+            return (server, format!("{}/v1", address.trim()));
         }
         tokio::time::sleep(Duration::from_millis(200)).await;
     }

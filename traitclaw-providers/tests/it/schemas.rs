@@ -27,7 +27,7 @@ impl RequestSchema {
     }
 }
 
-/// A tool with one required field and a dozen optional ones.
+/// A tool with one required field and six optional ones, so that only a few can be strict.
 struct Wide(String);
 
 #[async_trait]
@@ -42,7 +42,7 @@ impl Tool for Wide {
 
     fn input_schema(&self) -> Value {
         let optional =
-            (0..12).map(|n| (format!("option_{n}"), json!({"type": ["integer", "null"]})));
+            (0..6).map(|n| (format!("option_{n}"), json!({"type": ["integer", "null"]})));
         let properties: Map<_, _> =
             optional.chain([("id".into(), json!({"type": "string"}))]).collect();
         json!({"type": "object", "properties": properties, "required": ["id"]})
@@ -121,7 +121,7 @@ async fn forty_strict_tools_keep_within_anthropics_limits() {
     let tools = sent["tools"].as_array().unwrap();
     let mut strict: Vec<_> =
         tools.iter().filter(|t| t["strict"] == true).map(|t| &t["input_schema"]).collect();
-    assert!(tools.len() == 40 && strict.len() <= 20);
+    assert!(tools.len() == 40 && (1..=20).contains(&strict.len()));
     strict.push(&sent["output_config"]["format"]["schema"]);
     let fields = |schema: &Value| schema["properties"].as_object().unwrap().clone();
     let optional = strict.iter().map(|s| fields(s).len() - s["required"].as_array().unwrap().len());

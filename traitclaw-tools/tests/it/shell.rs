@@ -30,8 +30,12 @@ async fn f29_a_grandchild_does_not_hold_the_call_or_outlive_it() {
         assert_eq!(project.ok("Bash", command("sleep 300 & echo ready")).await, "ready");
         let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
         let line = format!("echo begun; {detach} {BEAT} | cat");
-        let text =
-            project.fails("Bash", json!({"command": line, "timeout": 1000}), "Timed out").await;
+        let (mut text, mut timeout) = (String::new(), 500);
+        // On a busy machine, the time may be up before the first beat.
+        while !project.path("beat").exists() {
+            let call = json!({"command": line, "timeout": timeout});
+            (text, timeout) = (project.fails("Bash", call, "Timed out").await, timeout * 2);
+        }
         assert!(text.starts_with("begun"), "{text}");
         assert_no_beat(&project).await;
     }

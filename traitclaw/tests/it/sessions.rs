@@ -1,22 +1,15 @@
 //! One suite that every store passes.
 
-use std::time::Duration;
-
+use traitclaw::Failure;
 use traitclaw::driver::Entry;
 use traitclaw::prelude::*;
 use traitclaw::session::{MemoryStore, SessionKey, SessionStore, StoreError};
 use traitclaw::testing::{ScriptedModel, text_reply};
-use traitclaw::{Cause, Failure};
 
 use crate::support::*;
 
 fn echo() -> ScriptedModel {
     ScriptedModel::from_fn(|sent| Ok(text_reply(format!("{} messages", sent.messages.len()))))
-}
-
-fn store_error(error: &RunError) -> &StoreError {
-    let Some(Cause::Store(error)) = error.cause() else { panic!("not a store's error: {error}") };
-    error
 }
 
 async fn continues_forks_lists_exports_and_deletes(store: impl SessionStore + Clone) {
@@ -81,7 +74,7 @@ async fn enforces_its_owner_and_records_who_approved(store: impl SessionStore + 
 
 async fn lets_one_run_drive_and_recovers_what_was_in_flight(store: impl SessionStore + Clone) {
     let log = Log::default();
-    let slow = json!({"ms": 300});
+    let slow = json!({"until": "dropped"});
     let child = agent_on(&echo().calls("inner", "{}").calls("get", &slow))
         .tool(log.writer("inner"))
         .tool(log.reader("get"));
@@ -98,7 +91,6 @@ async fn lets_one_run_drive_and_recovers_what_was_in_flight(store: impl SessionS
         .tool(child.build().unwrap().as_tool("child", "Delegates.").concurrent());
     let agent = agent.store(store.clone()).build().unwrap();
 
-    // Not polled after this, so that no call ends however slow the machine is.
     let mut run = agent.request("Go").session("s").into_future();
     let all_started = async {
         for line in ["+send", "+put", "+get"] {
@@ -109,7 +101,7 @@ async fn lets_one_run_drive_and_recovers_what_was_in_flight(store: impl SessionS
     assert!(matches!(store_error(&agent.resume("s").await.unwrap_err()), StoreError::Busy(_)));
     assert!(matches!(store.delete(&"s".into()).await, Err(StoreError::Busy(_))));
     drop(run);
-    tokio::time::sleep(Duration::from_millis(10)).await;
+    log.push("dropped");
 
     let output = agent.resume("s").await.unwrap();
     assert_eq!(

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 use traitclaw::prelude::*;
+use traitclaw::session::StoreError;
 use traitclaw::testing::ScriptedModel;
-use traitclaw::{AgentBuilder, ToolResult};
+use traitclaw::{AgentBuilder, Cause, ToolResult};
 
 /// What the probes did, in order.
 #[derive(Clone, Default)]
@@ -49,7 +50,8 @@ impl Log {
     }
 }
 
-/// Does as its arguments say: sleeps `ms`, then fails, panics, asks, or returns `say` `times` over.
+/// Does as its arguments say: sleeps `ms` or `until` a line is logged, then fails, panics, asks, or
+/// returns `say` `times` over.
 pub(crate) struct Probe {
     name: &'static str,
     policy: ToolPolicy,
@@ -78,6 +80,9 @@ impl Tool for Probe {
         self.log.push(format!("+{}", self.name));
         if let Some(ms) = arguments["ms"].as_u64() {
             tokio::time::sleep(Duration::from_millis(ms)).await;
+        }
+        if let Some(line) = arguments["until"].as_str() {
+            self.log.until(line).await;
         }
         self.log.push(format!("-{}", self.name));
         let text = |key: &str| arguments[key].as_str();
@@ -113,4 +118,9 @@ pub(crate) fn result_texts(output: &Output) -> Vec<&str> {
 
 pub(crate) fn pending_id(error: &RunError) -> String {
     error.pending().next().expect("a pending call").id.clone()
+}
+
+pub(crate) fn store_error(error: &RunError) -> &StoreError {
+    let Some(Cause::Store(error)) = error.cause() else { panic!("not a store's error: {error}") };
+    error
 }

@@ -95,8 +95,10 @@ mod tests {
     fn on_older_kernels_only_connected_unix_sockets_are_left() {
         // A filter binds the thread that applies it.
         let filtered = std::thread::spawn(|| {
-            let Ok(filter) = super::compile(false) else { return };
-            if seccompiler::apply_filter(&filter).is_ok() {
+            let is_applied = super::compile(false)
+                .is_ok_and(|filter| seccompiler::apply_filter(&filter).is_ok());
+            assert!(is_applied || std::env::var_os("TRAITCLAW_TEST_SANDBOX").is_none());
+            if is_applied {
                 assert!(UnixStream::pair().is_ok());
                 assert!(UnixDatagram::pair().is_err());
                 assert!(UnixDatagram::unbound().is_err());

@@ -7,11 +7,11 @@ use std::process::Command;
 
 use rusqlite::Connection;
 use traitclaw::prelude::*;
-use traitclaw::session::{FORMAT_VERSION, SessionStore, SqliteStore, StoreError};
+use traitclaw::session::{FORMAT_VERSION, SessionKey, SessionStore, SqliteStore, StoreError};
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
 use traitclaw::{Failure, Run};
 
-use super::store_error;
+use super::sample::SAMPLE;
 use crate::support::*;
 
 /// An agent that calls `write` three times, for results of `bytes` each.
@@ -28,7 +28,11 @@ async fn two_sessions(path: &Path) -> Run {
     let agent = writing(&SqliteStore::open(path).unwrap(), &Log::default(), 100);
     agent.request("Other.").session("b").await.unwrap();
     let run = agent.request("Go.").session("a").await.unwrap().run;
-    Connection::open(path).unwrap().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    drop(agent);
+    // The thread that made the last commit may be the one to close it, which removes this file.
+    while path.with_file_name(format!("{}-wal", path.file_name().unwrap().display())).exists() {
+        tokio::time::sleep(std::time::Duration::from_millis(1)).await;
+    }
     run
 }
 
@@ -106,8 +110,13 @@ async fn a_damaged_session_is_refused_and_the_others_go_on() {
 #[tokio::test]
 async fn changed_or_missing_bytes_never_give_a_wrong_history() {
     let folder = tempfile::tempdir().unwrap();
-    let run = two_sessions(&folder.path().join("whole")).await;
-    let whole = fs::read(folder.path().join("whole")).unwrap();
+    // A new database has other ids and times in it each time, and so would get other damage.
+    let (whole, key) = (fs::read(SAMPLE).unwrap(), SessionKey::owned("sample", "ada"));
+    let load = async |name: &str, bytes: &[u8]| {
+        fs::write(folder.path().join(name), bytes).unwrap();
+        SqliteStore::open(folder.path().join(name))?.load(&key).await
+    };
+    let run = load("whole", &whole).await.unwrap();
     let used: Vec<_> = (0..whole.len()).filter(|at| whole[*at] != 0).collect();
     let (mut random, mut refused) = (fastrand::Rng::with_seed(7), 0);
     for case in 0..300 {
@@ -117,14 +126,12 @@ async fn changed_or_missing_bytes_never_give_a_wrong_history() {
             1 => bytes[at..].iter_mut().take(512).for_each(|byte| *byte = 0),
             _ => bytes[at] ^= 1 << random.u8(..8),
         }
-        let path = folder.path().join(case.to_string());
-        fs::write(&path, bytes).unwrap();
-        match async { SqliteStore::open(&path)?.load(&"a".into()).await }.await {
+        match load(&case.to_string(), &bytes).await {
             Ok(loaded) => assert_eq!(loaded, run, "case {case}"),
             Err(StoreError::Damaged(_)) => refused += 1,
-            // The damage has met the session's name, or what marks the file as ours.
+            // The damage has met the session's name or owner, or what marks the file as ours.
             Err(error) => assert!(
-                matches!(error, StoreError::NotFound(_)) || at < 100,
+                matches!(error, StoreError::NotFound(_) | StoreError::NotOwner(_)) || at < 100,
                 "case {case}: {error}"
             ),
         }

@@ -13,7 +13,7 @@ use traitclaw::session::{SessionStore, SqliteStore, StoreError};
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
 use traitclaw::{Cause, FnTool, Run};
 
-use super::{CHILD, Process, store_error};
+use super::{CHILD, Process};
 use crate::support::*;
 
 const TURNS: usize = 4;

@@ -8,9 +8,6 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use traitclaw::session::StoreError;
-use traitclaw::{Cause, RunError};
-
 /// Set in a child, to the folder that it works in.
 const CHILD: &str = "TRAITCLAW_TEST_CHILD";
 
@@ -37,9 +34,4 @@ impl Drop for Process {
     fn drop(&mut self) {
         drop((self.0.kill(), self.0.wait()));
     }
-}
-
-fn store_error(error: &RunError) -> &StoreError {
-    let Some(Cause::Store(error)) = error.cause() else { panic!("not a store's error: {error}") };
-    error
 }

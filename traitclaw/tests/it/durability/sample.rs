@@ -11,6 +11,9 @@ use traitclaw::{AgentBuilder, Part, PartKind};
 
 use crate::support::*;
 
+pub(super) const SAMPLE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/sessions-v1.db");
+
 const KINDS: [&str; 15] = [
     "began",
     "call_decided",
@@ -124,8 +127,7 @@ async fn go_on_from_sample(path: &Path) {
 async fn the_stored_sample_of_version_1_goes_on() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("s.db");
-    std::fs::copy(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/sessions-v1.db"), &path)
-        .unwrap();
+    std::fs::copy(SAMPLE, &path).unwrap();
     go_on_from_sample(&path).await;
 }
 

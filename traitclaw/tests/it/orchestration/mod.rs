@@ -13,6 +13,8 @@ use traitclaw::testing::ScriptedModel;
 use traitclaw::tools::Workspace;
 use traitclaw::{AgentBuilder, Conversation, ToolCall, ToolResult};
 
+use crate::support::result_texts;
+
 struct Folder(tempfile::TempDir);
 
 impl Folder {
@@ -67,10 +69,6 @@ fn task(kind: &str, more: Value) -> Value {
     task
 }
 
-fn results(output: &Output) -> Vec<&str> {
-    output.tool_calls.iter().map(|call| call.result.as_deref().unwrap_or_default()).collect()
-}
-
 #[track_caller]
 fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in {text:?}");
@@ -88,7 +86,7 @@ async fn a_question_stops_the_run_until_it_is_answered() {
         (stopped.stop(), &*pending.reason),
         (Stop::AnswerNeeded, "Which?\n  1. red\n  2. blue")
     );
-    assert_eq!(results(&agent.resume(stopped).answer(pending.id, "2").await.unwrap()), ["2"]);
+    assert_eq!(result_texts(&agent.resume(stopped).answer(pending.id, "2").await.unwrap()), ["2"]);
 }
 
 #[tokio::test]

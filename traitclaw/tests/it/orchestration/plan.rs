@@ -23,7 +23,7 @@ async fn nothing_is_written_until_the_plan_is_approved_even_across_agents() {
         builder.store(store.clone()).build().unwrap()
     };
     let first = agent().request("Plan it").session("s").await.unwrap();
-    assert_has(results(&first)[1], "while planning");
+    assert_has(result_texts(&first)[1], "while planning");
 
     let stopped = agent().request("Go on").session("s").await.unwrap_err();
     let pending = stopped.pending().next().unwrap();
@@ -44,8 +44,8 @@ async fn a_refused_plan_or_cancellation_leaves_it_read_only() {
         .says("Stuck.");
     let agent = folder.agent(&model).approver(|_, _| async { Decision::deny("no") });
     let output = agent.build().unwrap().run("Go").await.unwrap();
-    assert_has(results(&output)[3], "while planning");
-    assert_has(results(&output)[4], "The draft:\nWrite a");
+    assert_has(result_texts(&output)[3], "while planning");
+    assert_has(result_texts(&output)[4], "The draft:\nWrite a");
     assert!(!folder.has("a"));
 }
 

@@ -65,8 +65,8 @@ async fn a_sub_agent_starts_afresh_and_can_be_followed_up() {
         let folder = Folder::new();
         let agent = folder.agent(&model).store(MemoryStore::default()).build().unwrap();
         let output = maybe_in_session(agent.request("Private"), in_session).await.unwrap();
-        assert_has(results(&output)[1], "Second report.");
-        assert_eq!(results(&output)[2], "task_1 (explore, d): completed");
+        assert_has(result_texts(&output)[1], "Second report.");
+        assert_eq!(result_texts(&output)[2], "task_1 (explore, d): completed");
         assert_eq!(output.usage.input_tokens, 60);
         let texts: Vec<_> =
             model.requests()[3].messages.iter().map(|m| m.text().into_owned()).collect();
@@ -100,8 +100,8 @@ async fn a_sub_agent_has_no_tool_or_model_that_was_not_given() {
     let scribe = SubAgent::new("scribe", "writes").only(["Read", "Write"]);
     let agent = folder.agent(&model).sub_agent(scribe).build().unwrap();
     let output = agent.request("Go").only(["Task", "Read", "Grep"]).await.unwrap();
-    assert_has(results(&output)[0], "There is no model");
-    assert_has(results(&output)[1], "general, explore, plan, scribe");
+    assert_has(result_texts(&output)[0], "There is no model");
+    assert_has(result_texts(&output)[1], "general, explore, plan, scribe");
     assert_eq!(model.requests()[3].tool_names(), ["Read"]);
 }
 
@@ -136,8 +136,8 @@ async fn a_background_task_that_needs_approval_is_reported_and_resumed() {
 
         let resumed = if in_session { agent.resume("s") } else { agent.resume(stopped) };
         let output = resumed.approve(pending.id).await.unwrap();
-        assert_has(results(&output)[1], "waiting for approval of a call to Write");
-        assert_has(results(&output)[2], "Written.");
+        assert_has(result_texts(&output)[1], "waiting for approval of a call to Write");
+        assert_has(result_texts(&output)[2], "Written.");
         assert!(folder.has("a"));
         assert_eq!((output.usage.input_tokens, child.requests().len()), (60, 2));
     }
@@ -156,7 +156,7 @@ async fn a_background_task_ends_with_the_run_is_counted_and_goes_on_when_read() 
     assert_eq!(agent.request("Go").session("s").await.unwrap().usage.input_tokens, 30);
     signals.0[1].notified().await;
     let output = agent.request("Well?").session("s").await.unwrap();
-    assert_eq!(results(&output), ["Report.\n[Status: completed]"]);
+    assert_eq!(result_texts(&output), ["Report.\n[Status: completed]"]);
 }
 
 #[tokio::test]
@@ -170,8 +170,8 @@ async fn a_stopped_task_stays_stopped() {
     let folder = Folder::new();
     let output =
         with_toil(folder.agent(&model), &child, &Signals::default()).run("Go").await.unwrap();
-    assert_has(results(&output)[2], "running");
-    assert_has(results(&output)[4], "[Status: stopped]");
+    assert_has(result_texts(&output)[2], "running");
+    assert_has(result_texts(&output)[4], "[Status: stopped]");
 }
 
 #[tokio::test]
@@ -216,7 +216,7 @@ async fn a_follow_up_is_not_sent_again_after_a_crash() {
         ended = agent.request("Go").session("s").run() => panic!("{ended:?}"),
         () = signals.0[0].notified() => {}
     }
-    assert_has(results(&agent.resume("s").await.unwrap())[1], "Second.");
+    assert_has(result_texts(&agent.resume("s").await.unwrap())[1], "Second.");
     let history = child.requests().pop().unwrap().messages;
     assert_eq!(history.iter().filter(|message| message.text() == "More").count(), 1);
 }

@@ -28,9 +28,9 @@ async fn members_share_a_list_and_answer_messages() {
         folder.agent(&model).sub_agent_model("ann", ann.clone()).sub_agent_model("bo", bo.clone());
     let output = agent.build().unwrap().run("Go").await.unwrap();
 
-    let status = results(&output)[5];
+    let status = result_texts(&output)[5];
     assert_has(status, "ann (task_1): completed\nWith soap.");
     assert_has(status, "- [completed] wash (ann)\n- [in_progress] dry (bo)");
-    assert_has(results(&output)[7], "There is no team");
+    assert_has(result_texts(&output)[7], "There is no team");
     assert_eq!((ann.requests()[2].last_text(), bo.requests().len()), ("How?".into(), 2));
 }
