@@ -22,8 +22,9 @@ use crate::{AgentWorker, RunInfo, TemporalError};
 /// How often a step says that it is alive, and so learns whether it is cancelled.
 pub(crate) const HEARTBEAT: Duration = Duration::from_millis(500);
 const MAX_CAUSE_BYTES: usize = 4096;
-/// How many waiting calls the status shows, and how much of each of their texts.
-const MAX_SHOWN_CALLS: usize = 64;
+/// How much the status shows of all waiting calls, and of each of their texts. On MySQL, the server
+/// has 64 KiB for a memo.
+const MAX_STATUS_BYTES: usize = 32 << 10;
 const MAX_SHOWN_BYTES: usize = 1024;
 
 /// Which run a step belongs to, and how far that has come.
@@ -180,14 +181,23 @@ impl Activities {
         Ok(Report {
             pieces: storage.put(first_line + &to_lines(&stepped.entries)?).await?,
             next: stepped.next,
-            pending: stepped.pending.into_iter().take(MAX_SHOWN_CALLS).map(brief).collect(),
+            pending: shown(stepped.pending),
             cause: stepped.cause.map(|cause| shorten(&cause.to_string(), MAX_CAUSE_BYTES).into()),
             max_time: stepped.max_time,
         })
     }
 }
 
-/// A waiting call, small enough for the workflow's own state.
+/// The first waiting calls, as many as the status has room for.
+fn shown(pending: Vec<Pending>) -> Vec<Pending> {
+    let mut bytes = 0;
+    let fits = |call: &Pending| {
+        bytes += serde_json::to_vec(call).map_or(MAX_STATUS_BYTES, |json| json.len());
+        bytes < MAX_STATUS_BYTES
+    };
+    pending.into_iter().map(brief).take_while(fits).collect()
+}
+
 fn brief(mut pending: Pending) -> Pending {
     let Pending { call, reason, preview, .. } = &mut pending;
     for text in [&mut call.arguments, reason].into_iter().chain(preview) {

@@ -3,7 +3,7 @@
 //! They send no query. To answer one, the SDK's worker also applies events that no task has brought
 //! it yet. It then records its commands in an order that no replay repeats, and the run is stuck.
 
-use futures::TryStreamExt;
+use futures::stream::{Fuse, StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
 use temporalio_client::{
     NamespacedClient, WorkflowExecutionInfo, WorkflowFetchHistoryOptions, WorkflowHistory,
@@ -19,7 +19,7 @@ use crate::{Client, TemporalError};
 pub(crate) struct Events {
     client: Client,
     id: String,
-    stream: WorkflowHistory,
+    stream: Fuse<WorkflowHistory>,
 }
 
 impl Events {
@@ -40,7 +40,7 @@ impl Events {
         Self {
             client: client.clone(),
             id: id.into(),
-            stream: workflow.fetch_history(options.build()),
+            stream: workflow.fetch_history(options.build()).fuse(),
         }
     }
 

@@ -1,32 +1,38 @@
 //! A run's journal and status, gathered from the history of one execution of its workflow.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use temporalio_client::UntypedWorkflow;
+use temporalio_client::{UntypedWorkflow, WorkflowExecutionDescription};
 use temporalio_common::SignalDefinition;
 use temporalio_common::protos::temporal::api::common::v1::Payloads;
+use temporalio_common::protos::temporal::api::enums::v1::PendingWorkflowTaskState;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
 
 use crate::TemporalError;
 use crate::activities::{Activities, Report};
 use crate::events::Events;
 use crate::log::{Log, Piece};
-use crate::storage::Storage;
+use crate::storage::{Storage, retrying};
 use crate::workflow::{AgentRun, STATUS_MEMO, Status};
+
+/// After a wait was cut off, as by a proxy or a server's restart.
+const PAUSE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Follower {
     events: Events,
     last_event: i64,
+    execution: String,
+    /// The execution that continued as this one; empty for the first.
+    pub(crate) predecessor: String,
+    /// The run's first execution, which those that continue or reset it name too.
+    origin: String,
     pub(crate) log: Log,
-    /// How much of the journal the execution began with.
-    pub(crate) inherited: usize,
     /// The steps under way by the event that scheduled them, each with its text once it has ended.
     /// The workflow appends them in that order, when all have ended.
     steps: BTreeMap<i64, Option<Vec<Piece>>>,
     /// As the workflow last showed it, unless it has been told something since.
     pub(crate) status: Status,
-    /// Whether a newer execution has taken over.
-    pub(crate) is_continued: bool,
 }
 
 impl Follower {
@@ -35,11 +41,12 @@ impl Follower {
         let mut follower = Self {
             events: Events::following(&storage.client, &storage.home.run, execution),
             last_event: 0,
+            execution: execution.into(),
+            predecessor: String::new(),
+            origin: String::new(),
             log: Log::default(),
-            inherited: 0,
             steps: BTreeMap::new(),
             status: Status::default(),
-            is_continued: false,
         };
         follower.advance().await?;
         Ok(follower)
@@ -47,13 +54,55 @@ impl Follower {
 
     /// At the newest event of the latest execution.
     pub(crate) async fn current(storage: &Storage) -> Result<Self, TemporalError> {
-        let id = &storage.home.run;
-        let workflow = storage.client.get_workflow_handle::<UntypedWorkflow>(id);
-        let latest = workflow.describe(Default::default()).await;
-        let latest = latest.map_err(|error| TemporalError::about(id, error))?;
-        let mut follower = Self::new(storage, latest.run_id()).await?;
-        while follower.last_event < latest.history_length() as i64 && follower.advance().await? {}
-        Ok(follower)
+        retrying(|| async {
+            let latest = describe(storage).await?;
+            let mut follower = Self::new(storage, latest.run_id()).await?;
+            follower.read_to(latest.history_length()).await?;
+            Ok(follower)
+        })
+        .await
+    }
+
+    /// Once the run has stopped, or its last execution is closed.
+    pub(crate) async fn at_stop(storage: &Storage) -> Result<Self, TemporalError> {
+        loop {
+            let mut follower = Self::current(storage).await?;
+            match follower.read_to_stop(storage).await {
+                Ok(true) => return Ok(follower),
+                Ok(false) => {}
+                Err(TemporalError::Server(_)) => tokio::time::sleep(PAUSE).await,
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// False if the run goes on in another execution.
+    async fn read_to_stop(&mut self, storage: &Storage) -> Result<bool, TemporalError> {
+        loop {
+            while self.status.stop.is_none() && self.advance().await? {}
+            let latest = describe(storage).await?;
+            if latest.run_id() != self.execution {
+                let info = latest.raw().workflow_execution_info.as_ref();
+                if info.is_some_and(|info| info.first_run_id == self.origin) {
+                    return Ok(false);
+                }
+                // Another run has taken the id since this one closed.
+                return self.read_to(usize::MAX).await.map(|()| true);
+            }
+            self.read_to(latest.history_length()).await?;
+            // While a worker has a task, the server keeps new signals out of the history.
+            let task = latest.raw().pending_workflow_task.as_ref();
+            let is_busy =
+                task.is_some_and(|task| task.state() == PendingWorkflowTaskState::Started);
+            if (self.status.stop.is_some() && !is_busy) || !self.advance().await? {
+                return Ok(true);
+            }
+        }
+    }
+
+    async fn read_to(&mut self, event: usize) -> Result<(), TemporalError> {
+        while (self.last_event as usize) < event && self.advance().await? {}
+        Ok(())
     }
 
     /// Waits for an event, and takes it in. False if the execution is closed.
@@ -64,7 +113,8 @@ impl Follower {
         match attributes {
             Attributes::WorkflowExecutionStartedEventAttributes(started) => {
                 self.log = self.events.decode::<AgentRun>(started.input).await?.log;
-                self.inherited = self.log.len();
+                self.predecessor = started.continued_execution_run_id;
+                self.origin = started.first_execution_run_id;
             }
             Attributes::ActivityTaskScheduledEventAttributes(scheduled)
                 if scheduled
@@ -112,9 +162,6 @@ impl Follower {
                 self.status = Status::default();
                 self.append_steps();
             }
-            Attributes::WorkflowExecutionContinuedAsNewEventAttributes(_) => {
-                self.is_continued = true;
-            }
             _ => {}
         }
         Ok(true)
@@ -131,4 +178,11 @@ impl Follower {
         let ended = std::mem::take(&mut self.steps).into_values().flatten();
         ended.for_each(|pieces| self.log.append(pieces));
     }
+}
+
+/// The latest execution of the run.
+async fn describe(storage: &Storage) -> Result<WorkflowExecutionDescription, TemporalError> {
+    let id = &storage.home.run;
+    let workflow = storage.client.get_workflow_handle::<UntypedWorkflow>(id);
+    workflow.describe(Default::default()).await.map_err(|error| TemporalError::about(id, error))
 }

@@ -8,7 +8,7 @@ use traitclaw::{Decision, Limits, Output, Run, Stop};
 use crate::activities::{Opening, Verdict};
 use crate::follower::Follower;
 use crate::replica::Replica;
-use crate::storage::{INLINE_BYTES, Storage, retrying};
+use crate::storage::{INLINE_BYTES, Storage};
 use crate::workflow::{AgentRun, Lenient, Status};
 use crate::{Client, Stopped, TemporalError};
 
@@ -31,10 +31,10 @@ impl RunHandle {
 
     /// Waits until the run stops. `Ok` only if the model finished.
     ///
-    /// After any other [stop](TemporalError::Stopped) but a cancellation, the workflow stays open:
-    /// decide about its calls or [`resume`](Self::resume) it, and wait again.
+    /// After a [stop](TemporalError::Stopped) for a waiting call, a limit or a failed step, the workflow
+    /// stays open: decide about its calls or [`resume`](Self::resume) it, and wait again.
     pub async fn result(&self) -> Result<Output, TemporalError> {
-        let mut follower = retrying(|| self.follow_to_stop()).await?;
+        let mut follower = Follower::at_stop(&self.storage).await?;
         let Status { stop, cause, .. } = std::mem::take(&mut follower.status);
         let stop = stop.ok_or_else(|| TemporalError::Terminated(self.id().into()))?;
         match (stop, self.rebuild(follower).await?) {
@@ -47,7 +47,7 @@ impl RunHandle {
     ///
     /// Calls that are due count as in flight, so a run that goes on from this repeats no effect.
     pub async fn load(&self) -> Result<Run, TemporalError> {
-        self.rebuild(retrying(|| Follower::current(&self.storage)).await?).await
+        self.rebuild(Follower::current(&self.storage).await?).await
     }
 
     async fn rebuild(&self, mut follower: Follower) -> Result<Run, TemporalError> {
@@ -122,17 +122,6 @@ impl RunHandle {
     /// Interrupts the model request or the calls in flight, and closes the workflow.
     pub async fn cancel(&self) -> Result<(), TemporalError> {
         self.sent(self.workflow().cancel(Default::default()).await)
-    }
-
-    /// Reads on until the run stops, or its workflow is closed.
-    async fn follow_to_stop(&self) -> Result<Follower, TemporalError> {
-        loop {
-            let mut follower = Follower::current(&self.storage).await?;
-            while follower.status.stop.is_none() && follower.advance().await? {}
-            if !follower.is_continued {
-                return Ok(follower);
-            }
-        }
     }
 
     fn workflow(&self) -> WorkflowHandle<Client, AgentRun> {

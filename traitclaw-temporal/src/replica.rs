@@ -66,8 +66,8 @@ impl Followed {
             Some(follower) => follower,
             None => Follower::new(storage, execution).await?,
         };
-        // An execution that begins with less was reset, and may go another way.
-        if self.execution != execution && follower.inherited < self.replica.length {
+        // Any other may come of a reset, and have another journal.
+        if self.execution != execution && self.execution != follower.predecessor {
             self.replica = Replica::default();
         }
         execution.clone_into(&mut self.execution);

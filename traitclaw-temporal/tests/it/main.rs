@@ -6,3 +6,4 @@ mod history;
 mod replay;
 mod steps;
 mod support;
+mod waiting;

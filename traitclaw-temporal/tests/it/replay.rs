@@ -8,7 +8,6 @@ use temporalio_common::data_converters::{
     SerializationContextData,
 };
 use temporalio_common::protos::temporal::api::common::v1::Payload;
-use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 use traitclaw::prelude::*;
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
 use traitclaw::{CancellationToken, FnTool};
@@ -16,32 +15,6 @@ use traitclaw_temporal::temporalio_client::ClientOptions;
 use traitclaw_temporal::{AgentClient, AgentWorker, Client, RunRequest, TemporalError};
 
 use crate::support::{Log, Queue, eventually, in_time, results};
-
-/// Runs `test` with a worker, which is then shut down: it polls no more, and ends the steps it has.
-async fn serving_until<T>(
-    queue: &Queue,
-    options: WorkerOptions,
-    test: impl AsyncFnOnce(&dyn Fn()) -> T,
-) -> T {
-    let runtime = Runtime::from_current_tokio(Default::default()).unwrap();
-    let mut worker = Worker::new(&runtime, queue.client.clone(), options).unwrap();
-    let shut_down = worker.shutdown_handle();
-    let test = async {
-        let done = test(&shut_down).await;
-        shut_down();
-        done
-    };
-    let (ended, done) = in_time(async { tokio::join!(worker.run(), test) }).await;
-    ended.unwrap();
-    done
-}
-
-/// A worker that replays the whole history for each task.
-fn forgetful(agent: &Agent, queue: &Queue) -> WorkerOptions {
-    let mut options = AgentWorker::new(agent.clone()).options(&queue.name).unwrap();
-    options.max_cached_workflows = 0;
-    options
-}
 
 /// A query at this point would let the next worker run ahead of its task, and spoil the history.
 #[tokio::test]
@@ -63,16 +36,17 @@ async fn a_run_is_read_and_awaited_between_two_workers_with_no_worker_asked() {
     let waiting = run.clone();
     let waiting = tokio::spawn(async move { waiting.result().await });
 
-    serving_until(&queue, forgetful(&agent, &queue), async |shut_down| {
-        eventually(async || log.lines().pop()).await;
-        shut_down();
-        gate.cancel();
-    })
-    .await;
+    queue
+        .serving_forgetfully(&agent, async |shut_down| {
+            eventually(async || log.lines().pop()).await;
+            shut_down();
+            gate.cancel();
+        })
+        .await;
     let loaded = in_time(run.load()).await.unwrap().into_output();
     assert_eq!(results(&loaded), ["At last."]);
 
-    let output = serving_until(&queue, forgetful(&agent, &queue), async |_| waiting.await).await;
+    let output = queue.serving_forgetfully(&agent, async |_| waiting.await).await;
     assert_eq!(output.unwrap().unwrap().content, "Done.");
     assert_eq!(in_time(run.result()).await.unwrap().content, "Done.");
     assert_eq!(log.lines(), ["slow"]);
@@ -90,31 +64,32 @@ async fn every_signal_is_answered_with_a_status_and_the_history_replays() {
         .max_time(Duration::from_secs(3600))
         .build()
         .unwrap();
-    serving_until(&queue, forgetful(&agent, &queue), async |_| {
-        let run = queue.agents.start("signalled", RunRequest::new("Go.")).await.unwrap();
-        let first = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
-        let idle: [&[&str]; 7] = [
-            &["decide"],
-            &["decide", "--input", "7"],
-            &["decide", "--input", "7", "--input", "8"],
-            &["decide_shelved", "--input", "7"],
-            &["resume"],
-            &["resume", "--input", "{}"],
-            &["nonesuch"],
-        ];
-        for signal in idle {
-            let command = ["workflow", "signal", "-w", "signalled", "--name"];
-            queue.command(&[&command, signal].concat()).await;
+    queue
+        .serving_forgetfully(&agent, async |_| {
+            let run = queue.agents.start("signalled", RunRequest::new("Go.")).await.unwrap();
+            let first = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
+            let idle: [&[&str]; 7] = [
+                &["decide"],
+                &["decide", "--input", "7"],
+                &["decide", "--input", "7", "--input", "8"],
+                &["decide_shelved", "--input", "7"],
+                &["resume"],
+                &["resume", "--input", "{}"],
+                &["nonesuch"],
+            ];
+            for signal in idle {
+                let command = ["workflow", "signal", "-w", "signalled", "--name"];
+                queue.command(&[&command, signal].concat()).await;
 
-            let stop = run.result().await.unwrap_err().stop();
-            assert_eq!(stop, Some(Stop::ApprovalNeeded), "{signal:?}");
-        }
-        run.approve(&first).await.unwrap();
-        assert_ne!(run.result().await.unwrap_err().pending().next().unwrap().id, first);
-        run.cancel().await.unwrap();
-        assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::Cancelled));
-    })
-    .await;
+                let stop = run.result().await.unwrap_err().stop();
+                assert_eq!(stop, Some(Stop::ApprovalNeeded), "{signal:?}");
+            }
+            run.approve(&first).await.unwrap();
+            assert_ne!(run.result().await.unwrap_err().pending().next().unwrap().id, first);
+            run.cancel().await.unwrap();
+            assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::Cancelled));
+        })
+        .await;
     assert_eq!(log.lines(), ["read", "read", "pay"]);
     assert_eq!(queue.failed_tasks("signalled").await, 0);
 }
@@ -140,10 +115,7 @@ async fn a_worker_forgets_what_a_reset_took_back() {
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("reset", RunRequest::new("Go.")).await.unwrap();
             run.result().await.unwrap_err();
-            // To the task that follows the prompt.
-            queue
-                .command(&["workflow", "reset", "-w", "reset", "-e", "10", "--reason", "test"])
-                .await;
+            queue.reset_to_prompt("reset").await;
             let pending = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
             run.approve(pending).await.unwrap();
             assert_eq!(results(&run.result().await.unwrap()), ["3", "pay"]);

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use serde_json::Value;
+use temporalio_sdk::{Runtime, Worker};
 use traitclaw::FnTool;
 use traitclaw::prelude::*;
 use traitclaw_temporal::temporalio_client::UntypedWorkflow;
@@ -83,6 +84,28 @@ impl Queue {
         }
     }
 
+    /// Runs `test` with a worker that replays the whole history for each task. Then, or when `test`
+    /// says so, the worker shuts down: it polls no more, and ends the steps it has.
+    pub(crate) async fn serving_forgetfully<T>(
+        &self,
+        agent: &Agent,
+        test: impl AsyncFnOnce(&dyn Fn()) -> T,
+    ) -> T {
+        let mut options = AgentWorker::new(agent.clone()).options(&self.name).unwrap();
+        options.max_cached_workflows = 0;
+        let runtime = Runtime::from_current_tokio(Default::default()).unwrap();
+        let mut worker = Worker::new(&runtime, self.client.clone(), options).unwrap();
+        let shut_down = worker.shutdown_handle();
+        let test = async {
+            let done = test(&shut_down).await;
+            shut_down();
+            done
+        };
+        let (ended, done) = in_time(async { tokio::join!(worker.run(), test) }).await;
+        ended.unwrap();
+        done
+    }
+
     /// Runs the `temporal` command against the server, and gives what it prints.
     pub(crate) async fn command(&self, arguments: &[&str]) -> String {
         let mut command = temporal();
@@ -98,6 +121,14 @@ impl Queue {
         let events = workflow.fetch_history(Default::default()).into_events().await.unwrap();
         let text = |event| String::from_utf8_lossy(&prost::Message::encode_to_vec(event)).into();
         events.iter().map(text).collect()
+    }
+
+    /// Takes `id` back to the task that follows its first step.
+    pub(crate) async fn reset_to_prompt(&self, id: &str) {
+        let history = self.command(&["workflow", "show", "-w", id]).await;
+        let mut tasks = history.lines().filter(|line| line.contains("WorkflowTaskCompleted"));
+        let event = tasks.nth(1).unwrap().split_whitespace().next().unwrap();
+        self.command(&["workflow", "reset", "-w", id, "-e", event, "--reason", "test"]).await;
     }
 
     /// How many tasks of the latest execution of `id` a worker has failed.
