@@ -89,7 +89,8 @@ impl RunHost {
             .filters
             .push(ToolAccess::Only(kind.tools_from(&self.tools.tools(), depth < MAX_DEPTH)));
         let (model, permissions) = (with_model.model.clone(), parent.permissions.clone());
-        Ok(Agent(Arc::new(Parts { model, tools: Arc::new(tools), permissions, options })))
+        let (tools, answers) = (Arc::new(tools), Default::default());
+        Ok(Agent(Arc::new(Parts { model, tools, permissions, options, answers })))
     }
 
     fn request(&self, work: Assignment, cx: &ToolContext) -> Result<(Request, bool), String> {
