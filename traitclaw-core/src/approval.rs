@@ -116,12 +116,26 @@ pub struct Wait {
     /// Whether the tool has run on an earlier decision, until it missed a value.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) was_tried: bool,
+    /// The arguments of a valid edit that could not be carried out. An approval stands for it, so that
+    /// a call that someone has replaced never runs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) edit: Option<Value>,
 }
 
 impl Wait {
     /// A wait after which the call starts afresh.
     pub fn new(pending: Pending) -> Self {
-        Self { pending, paused: None, was_tried: false }
+        Self { pending, paused: None, was_tried: false, edit: None }
+    }
+
+    pub(crate) fn decided(self, decision: Decision) -> Decided {
+        let decision = match (&self.edit, decision) {
+            (Some(edit), Decision::Approve | Decision::ApproveAlways) => {
+                Decision::Edit(edit.clone())
+            }
+            (_, decision) => decision,
+        };
+        Decided { wait: self, decision }
     }
 }
 

@@ -208,7 +208,7 @@ impl fmt::Display for RunError {
                 let Some(missing) = &pending.missing_value else { return Ok(()) };
                 write!(
                     f,
-                    ": the last decision came without a `{missing}`, so give it again with `.value(..)`"
+                    ": the last decision came without a `{missing}`, so decide again, under this id and with `.value(..)`"
                 )
             }
             (None, None) => match (self.stop(), self.run().messages().last()) {

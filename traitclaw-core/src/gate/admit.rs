@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::closing::{Closing, wait_again};
+use super::closing::{Closing, Obstacle, wait_again};
 use super::execute::{Admitted, crashed, within_grace};
 use crate::internal::panic::{catch, caught};
 use crate::permission::Verdict;
@@ -25,7 +25,7 @@ fn denied(reason: &str) -> TurnedAway {
 
 fn refused(cx: &ToolContext, refusal: &Refusal) -> TurnedAway {
     let missing = refusal.missing.inspect(|missing| missing.trace(&cx.call().name));
-    let wait = missing.and_then(|missing| wait_again(cx, Some(missing)));
+    let wait = missing.and_then(|missing| wait_again(cx, Obstacle::Missing(missing)));
     wait.map_or_else(|| denied(&refusal.to_string()), TurnedAway::Waiting)
 }
 
@@ -114,16 +114,14 @@ impl Gate {
             Decision::Later => return Err(denied("no one decided")),
         };
         let (decoded, _) = self.decode(tools, cx).map_err(|turned_away| {
-            match (turned_away, wait_again(original, None)) {
-                (
-                    TurnedAway::Failed(Failure::UnknownTool | Failure::BadArguments, why),
-                    Some(mut wait),
-                ) => {
-                    wait.pending.reason = format!("the decision could not be carried out. {why}");
-                    TurnedAway::Waiting(wait)
-                }
-                (turned_away, _) => turned_away,
-            }
+            let (obstacle, why) = match &turned_away {
+                TurnedAway::Failed(Failure::UnknownTool, why) => (Obstacle::UnknownTool, why),
+                TurnedAway::Failed(Failure::BadArguments, why) => (Obstacle::BadArguments, why),
+                _ => return turned_away,
+            };
+            let Some(mut wait) = wait_again(original, obstacle) else { return turned_away };
+            wait.pending.reason = format!("the decision could not be carried out. {why}");
+            TurnedAway::Waiting(wait)
         })?;
         if decision == Decision::ApproveAlways {
             self.grant(decoded.tool.definition(), &decoded.access);

@@ -10,8 +10,8 @@ use super::execute::within_grace;
 use crate::text::hide_url_credentials;
 use crate::tool::Effect;
 use crate::{
-    ArgumentError, Content, Decision, Event, Failure, MissingValue, Need, Outcome, Paused, Pending,
-    ToolCall, ToolContext, ToolError, ToolResult, Wait,
+    ArgumentError, Content, Decided, Decision, Event, Failure, MissingValue, Need, Outcome, Paused,
+    Pending, ToolCall, ToolContext, ToolError, ToolResult, Wait,
 };
 
 const TRIED: &str = "[An earlier try failed for want of a value, and may have had some effects.]";
@@ -43,16 +43,18 @@ impl Closing {
             (None, _) => {}
         }
         match effect {
-            Effect::TellModel => match missing.and_then(|missing| wait_again(cx, Some(missing))) {
-                // It is decided anew, since the tool may have had effects before it asked.
-                Some(mut wait) => {
-                    if !std::mem::replace(&mut wait.was_tried, true) {
-                        wait.pending.reason = format!("{} {TRIED}", wait.pending.reason);
+            Effect::TellModel => {
+                match missing.and_then(|missing| wait_again(cx, Obstacle::Missing(missing))) {
+                    // It is decided anew, since the tool may have had effects before it asked.
+                    Some(mut wait) => {
+                        if !std::mem::replace(&mut wait.was_tried, true) {
+                            wait.pending.reason = format!("{} {TRIED}", wait.pending.reason);
+                        }
+                        self.wait(*wait)
                     }
-                    self.wait(*wait)
+                    None => Outcome::Done(self.fail(failure, &message).await),
                 }
-                None => Outcome::Done(self.fail(failure, &message).await),
-            },
+            }
             Effect::EndRun => Outcome::Fatal(self.fail(failure, &message).await),
             Effect::Pause(pause) => {
                 let (pending, state) = *pause;
@@ -133,11 +135,28 @@ impl Drop for Closing {
     }
 }
 
+/// Why a decision could not be carried out.
+pub(super) enum Obstacle {
+    Missing(MissingValue),
+    UnknownTool,
+    BadArguments,
+}
+
 /// The wait that the call had, if any, for a decision that could not be carried out. The mistake is
 /// then the decider's or the program's, so the model is not the one to be told.
-pub(super) fn wait_again(cx: &ToolContext, missing: Option<MissingValue>) -> Option<Box<Wait>> {
-    let mut wait = Box::new(cx.invocation().decided.as_ref()?.wait.clone());
-    wait.pending.missing_value = missing.map(|missing| missing.type_name().into());
+pub(super) fn wait_again(cx: &ToolContext, obstacle: Obstacle) -> Option<Box<Wait>> {
+    let Decided { wait, decision } = cx.invocation().decided.as_deref()?;
+    let mut wait = Box::new(wait.clone());
+    if let Decision::Edit(arguments) = decision
+        && !matches!(obstacle, Obstacle::BadArguments)
+    {
+        (wait.pending.call.arguments, wait.pending.preview) = (arguments.to_string(), None);
+        wait.edit = Some(arguments.clone());
+    }
+    wait.pending.missing_value = match obstacle {
+        Obstacle::Missing(missing) => Some(missing.type_name().into()),
+        Obstacle::UnknownTool | Obstacle::BadArguments => None,
+    };
     Some(wait)
 }
 

@@ -3,9 +3,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{CallState, Counted, OpenCall, Run, SincePrompt};
-use crate::{
-    CallKind, Content, Decided, Decision, Failure, Message, Reply, Stop, ToolResult, Usage, Wait,
-};
+use crate::{CallKind, Content, Decision, Failure, Message, Reply, Stop, ToolResult, Usage, Wait};
 
 /// One fact in the life of a [`Run`]. Every change to a run is one, so its entries rebuild it.
 ///
@@ -152,7 +150,7 @@ impl Run {
             Entry::CallDecided { index, decision, .. } => {
                 self.change_call(index, |state| match state {
                     CallState::Waiting(wait) => {
-                        CallState::Ready(Some(Box::new(Decided { wait: *wait, decision })))
+                        CallState::Ready(Some(Box::new(wait.decided(decision))))
                     }
                     state => state,
                 })

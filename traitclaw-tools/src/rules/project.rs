@@ -14,6 +14,7 @@ pub(crate) fn enclosing_project(root: &Path) -> Option<PathBuf> {
 }
 
 /// Whether it is everyone's, as `/tmp` is, so that what comes and goes in it is no project's.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn is_shared(folder: &Path) -> bool {
     #[cfg(unix)]
     if let Ok(metadata) = folder.metadata() {

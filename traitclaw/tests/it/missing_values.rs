@@ -103,3 +103,37 @@ async fn an_error_that_only_reads_like_it_goes_to_the_model() {
     let id = pending_id(&error);
     assert!(agent.resume(error).approve(id).await.unwrap().tool_calls[0].is_error);
 }
+
+#[tokio::test]
+async fn an_approval_after_an_edit_that_was_not_carried_out_runs_the_edited_call() {
+    for (is_below, hook_misses) in [(false, false), (false, true), (true, false), (true, true)] {
+        let log = Log::default();
+        let (paid, checked) = (log.clone(), log.clone());
+        let mut definition = ToolDefinition::new("pay", "Pays.", "{}");
+        definition.policy = ToolPolicy::new().approval();
+        let pay = FnTool::from_definition(definition, move |arguments, cx| {
+            std::future::ready(PLAIN(&cx).map(|()| paid.push(format!("paid {}", arguments["sum"]))))
+        });
+        let model = ScriptedModel::new().calls("pay", json!({"sum": 900})).says("Done.");
+        let mut agent = agent_on(&model).tool(pay).before_tool(move |call, values| {
+            if hook_misses {
+                values.get::<Tenant>()?;
+            }
+            checked.push(call.arguments.clone());
+            Ok(())
+        });
+        if is_below {
+            let model = ScriptedModel::new().calls("below", json!({"prompt": "Pay"})).says("Done.");
+            agent = agent_on(&model).tool(agent.build().unwrap().as_tool("below", "Works."));
+        }
+        let agent = agent.store(MemoryStore::new()).build().unwrap();
+
+        let error = agent.request("Go").session("s").value(Tenant).await.unwrap_err();
+        let edit = Decision::Edit(json!({"sum": 9}));
+        let error = agent.resume("s").decide(pending_id(&error), edit).await.unwrap_err();
+        assert_eq!(error.pending().next().unwrap().call.arguments, r#"{"sum":9}"#);
+        agent.resume("s").value(Tenant).approve(pending_id(&error)).await.unwrap();
+        assert_eq!((log.count("paid 9"), log.count("paid 900")), (1, 0));
+        assert!(log.count(r#"{"sum":9}"#) > 0, "the hook saw the edit");
+    }
+}

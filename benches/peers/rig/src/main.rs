@@ -35,7 +35,8 @@ impl Contestant for Agent {
 
     async fn answer(&self, streamed: bool) -> String {
         if !streamed {
-            return self.prompt(PROMPT).await.unwrap().output();
+                        // Its counterpart of declaring a tool `read_only`; the default is 1.
+            return self.prompt(PROMPT).tool_concurrency(WORK.batch).await.unwrap().output();
         }
         let (mut items, mut answer) = (self.prompt(PROMPT).stream(), String::new());
         while let Some(item) = items.try_next().await.unwrap() {
