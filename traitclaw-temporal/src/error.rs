@@ -19,6 +19,9 @@ pub enum TemporalError {
     /// Temporal has no such workflow, or none that is open.
     #[error("no open workflow has the id {0:?}; it may have finished, or be in another namespace")]
     NotFound(String),
+    /// The id belongs to a workflow of another type.
+    #[error("the workflow {0:?} is not an agent's run; check the id")]
+    NotARun(String),
     /// The workflow was ended from outside.
     #[error(
         "the workflow {0:?} was terminated or timed out; `load` its run to continue in a new one"

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use temporalio_client::{UntypedWorkflow, WorkflowExecutionDescription};
-use temporalio_common::SignalDefinition;
 use temporalio_common::protos::temporal::api::common::v1::Payloads;
 use temporalio_common::protos::temporal::api::enums::v1::PendingWorkflowTaskState;
 use temporalio_common::protos::temporal::api::history::v1::history_event::Attributes;
+use temporalio_common::{SignalDefinition, WorkflowDefinition};
 
 use crate::TemporalError;
 use crate::activities::{Activities, Report};
@@ -112,6 +112,9 @@ impl Follower {
         let Some(attributes) = event.attributes else { return Ok(true) };
         match attributes {
             Attributes::WorkflowExecutionStartedEventAttributes(started) => {
+                if started.workflow_type.is_none_or(|of| of.name != AgentRun::run.name()) {
+                    return Err(TemporalError::NotARun(started.workflow_id));
+                }
                 self.log = self.events.decode::<AgentRun>(started.input).await?.log;
                 self.predecessor = started.continued_execution_run_id;
                 self.origin = started.first_execution_run_id;

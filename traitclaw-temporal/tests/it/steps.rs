@@ -131,6 +131,11 @@ async fn a_run_that_cannot_begin_says_why() {
             );
             let missing = queue.agents.handle("missing").result().await;
             assert!(matches!(missing, Err(TemporalError::NotFound(_))));
+            queue
+                .command(&["workflow", "start", "-w", "foreign", "-t", "other", "--type", "Other"])
+                .await;
+            let foreign = queue.agents.handle("foreign").result().await;
+            assert!(matches!(foreign, Err(TemporalError::NotARun(id)) if id == "foreign"));
             let bulky = queue
                 .agents
                 .start("bulky", RunRequest::new("Go.").context(json!("x".repeat(9000))))
