@@ -52,6 +52,24 @@ pub(crate) struct Verdict {
     pub(crate) id: String,
     pub(crate) decision: Decision,
     pub(crate) by: Option<String>,
+    /// By which a handle finds its own in the history.
+    pub(crate) mark: Option<String>,
+}
+
+impl Opening {
+    pub(crate) async fn read(storage: &Storage, pieces: Vec<Piece>) -> Result<Self, TemporalError> {
+        match &storage.get(pieces).await?[..] {
+            [] => Ok(Self::default()),
+            json => Ok(serde_json::from_slice(json)?),
+        }
+    }
+}
+
+impl Verdict {
+    /// The text of the [`Opening`] that brings it.
+    pub(crate) fn into_opening(self) -> serde_json::Result<String> {
+        serde_json::to_string(&Opening { verdict: Some(self), ..Opening::default() })
+    }
 }
 
 /// What came of a step.
@@ -153,10 +171,7 @@ impl Activities {
         tokio::spawn(done.clone().run_until_cancelled_owned(beat(ctx, cancellation.clone())));
         let _done = done.drop_guard();
 
-        let Opening { prompt, earlier, verdict } = match &storage.get(opening).await?[..] {
-            [] => Opening::default(),
-            json => serde_json::from_slice(json)?,
-        };
+        let Opening { prompt, earlier, verdict } = Opening::read(&storage, opening).await?;
         let (run, first_line) = match length {
             0 => {
                 let run = earlier.unwrap_or_default();
@@ -170,7 +185,7 @@ impl Activities {
             .request(prompt, run, &info)
             .sub_agents_in(Shelves(storage.clone()), key.as_str().into())
             .cancel_on(cancellation);
-        if let Some(Verdict { id, decision, by }) = verdict {
+        if let Some(Verdict { id, decision, by, .. }) = verdict {
             request = by.into_iter().fold(request.decide(id, decision), traitclaw::Request::by);
         }
 

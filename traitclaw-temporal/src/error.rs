@@ -17,7 +17,9 @@ pub enum TemporalError {
     #[error("the run {0:?} is open already; choose another id, or get its handle")]
     AlreadyStarted(String),
     /// Temporal has no such workflow, or none that is open.
-    #[error("no open workflow has the id {0:?}; it may have finished, or be in another namespace")]
+    #[error(
+        "the workflow {0:?} does not exist, or is closed to changes; check the id and the namespace"
+    )]
     NotFound(String),
     /// The id belongs to a workflow of another type.
     #[error("the workflow {0:?} is not an agent's run; check the id")]
@@ -27,6 +29,11 @@ pub enum TemporalError {
         "the workflow {0:?} was terminated or timed out; `load` its run to continue in a new one"
     )]
     Terminated(String),
+    /// A waiting sub-agent's journal is in the workflow that started it.
+    #[error(
+        "the sub-agent stayed behind in a workflow that is closed; give it its task again in a new run"
+    )]
+    SubAgentLeftBehind,
     /// A run's context is too large to send with every step.
     #[error(
         "a run's context may be at most {0} bytes; pass an id, and look the rest up in the worker"
@@ -98,7 +105,12 @@ pub struct Stopped {
 
 impl fmt::Display for Stopped {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.stop.fmt(f)?;
+        match self.stop {
+            Stop::Cancelled => {
+                f.write_str("the run was cancelled; start `RunRequest::resume` to go on")?
+            }
+            stop => stop.fmt(f)?,
+        }
         self.cause.iter().try_for_each(|cause| write!(f, ": {cause}"))
     }
 }

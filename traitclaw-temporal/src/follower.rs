@@ -1,6 +1,6 @@
 //! A run's journal and status, gathered from the history of one execution of its workflow.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use temporalio_client::{UntypedWorkflow, WorkflowExecutionDescription};
@@ -10,7 +10,7 @@ use temporalio_common::protos::temporal::api::history::v1::history_event::Attrib
 use temporalio_common::{SignalDefinition, WorkflowDefinition};
 
 use crate::TemporalError;
-use crate::activities::{Activities, Report};
+use crate::activities::{Activities, Report, Verdict};
 use crate::events::Events;
 use crate::log::{Log, Piece};
 use crate::storage::{Storage, retrying};
@@ -31,6 +31,8 @@ pub(crate) struct Follower {
     /// The steps under way by the event that scheduled them, each with its text once it has ended.
     /// The workflow appends them in that order, when all have ended.
     steps: BTreeMap<i64, Option<Vec<Piece>>>,
+    /// The decisions that have been sent since it last stopped, as openings.
+    pub(crate) decisions: VecDeque<Vec<Piece>>,
     /// As the workflow last showed it, unless it has been told something since.
     pub(crate) status: Status,
 }
@@ -46,6 +48,7 @@ impl Follower {
             origin: String::new(),
             log: Log::default(),
             steps: BTreeMap::new(),
+            decisions: VecDeque::new(),
             status: Status::default(),
         };
         follower.advance().await?;
@@ -112,10 +115,11 @@ impl Follower {
         let Some(attributes) = event.attributes else { return Ok(true) };
         match attributes {
             Attributes::WorkflowExecutionStartedEventAttributes(started) => {
-                if started.workflow_type.is_none_or(|of| of.name != AgentRun::run.name()) {
-                    return Err(TemporalError::NotARun(started.workflow_id));
+                let run: AgentRun = self.events.decode(started.input).await?;
+                // In a first execution, the one opening is the prompt.
+                if run.log.len() > 0 {
+                    (self.log, self.decisions) = (run.log, run.openings);
                 }
-                self.log = self.events.decode::<AgentRun>(started.input).await?.log;
                 self.predecessor = started.continued_execution_run_id;
                 self.origin = started.first_execution_run_id;
             }
@@ -146,16 +150,12 @@ impl Follower {
                 let memo = modified.upserted_memo.unwrap_or_default().fields.remove(STATUS_MEMO);
                 let payloads = Payloads { payloads: memo.into_iter().collect() };
                 self.status = self.events.decode(Some(payloads)).await?;
+                if self.status.stop.is_some() {
+                    self.decisions.clear();
+                }
             }
             Attributes::WorkflowExecutionSignaledEventAttributes(signal) => {
-                let heeded = [
-                    AgentRun::decide.name(),
-                    AgentRun::decide_shelved.name(),
-                    AgentRun::resume.name(),
-                ];
-                if heeded.contains(&signal.signal_name.as_str()) {
-                    self.status = Status::default();
-                }
+                self.hear(&signal.signal_name, signal.input).await;
             }
             Attributes::WorkflowExecutionCancelRequestedEventAttributes(_) => {
                 self.status = Status::default();
@@ -168,6 +168,20 @@ impl Follower {
             _ => {}
         }
         Ok(true)
+    }
+
+    /// Takes a signal as the workflow does, which ignores malformed input.
+    async fn hear(&mut self, signal: &str, input: Option<Payloads>) {
+        if signal == AgentRun::decide.name() {
+            let verdict = self.events.decode::<Verdict>(input).await.ok();
+            let opening = verdict.and_then(|verdict| verdict.into_opening().ok());
+            self.decisions.extend(opening.map(|json| vec![Piece::Text(json)]));
+        } else if signal == AgentRun::decide_shelved.name() {
+            self.decisions.extend(self.events.decode::<Vec<Piece>>(input).await);
+        } else if signal != AgentRun::resume.name() {
+            return;
+        }
+        self.status = Status::default();
     }
 
     fn end_step(&mut self, scheduled: i64, pieces: Vec<Piece>) {
@@ -184,8 +198,14 @@ impl Follower {
 }
 
 /// The latest execution of the run.
-async fn describe(storage: &Storage) -> Result<WorkflowExecutionDescription, TemporalError> {
+pub(crate) async fn describe(
+    storage: &Storage,
+) -> Result<WorkflowExecutionDescription, TemporalError> {
     let id = &storage.home.run;
     let workflow = storage.client.get_workflow_handle::<UntypedWorkflow>(id);
-    workflow.describe(Default::default()).await.map_err(|error| TemporalError::about(id, error))
+    match workflow.describe(Default::default()).await {
+        Ok(latest) if latest.workflow_type() == AgentRun::run.name() => Ok(latest),
+        Ok(_) => Err(TemporalError::NotARun(id.clone())),
+        Err(error) => Err(TemporalError::about(id, error)),
+    }
 }

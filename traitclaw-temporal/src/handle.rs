@@ -4,9 +4,10 @@ use temporalio_client::WorkflowHandle;
 use temporalio_client::errors::WorkflowInteractionError;
 use traitclaw::driver::Step;
 use traitclaw::{Decision, Limits, Output, Run, Stop};
+use uuid::Uuid;
 
 use crate::activities::{Opening, Verdict};
-use crate::follower::Follower;
+use crate::follower::{Follower, describe};
 use crate::replica::Replica;
 use crate::storage::{INLINE_BYTES, Storage};
 use crate::workflow::{AgentRun, Lenient, Status};
@@ -37,7 +38,7 @@ impl RunHandle {
         let mut follower = Follower::at_stop(&self.storage).await?;
         let Status { stop, cause, .. } = std::mem::take(&mut follower.status);
         let stop = stop.ok_or_else(|| TemporalError::Terminated(self.id().into()))?;
-        match (stop, self.rebuild(follower).await?) {
+        match (stop, self.rebuild(&mut follower).await?) {
             (Stop::Finished, run) => Ok(run.into_output()),
             (stop, run) => Err(TemporalError::Stopped(Box::new(Stopped { stop, cause, run }))),
         }
@@ -47,10 +48,10 @@ impl RunHandle {
     ///
     /// Calls that are due count as in flight, so a run that goes on from this repeats no effect.
     pub async fn load(&self) -> Result<Run, TemporalError> {
-        self.rebuild(Follower::current(&self.storage).await?).await
+        self.rebuild(&mut Follower::current(&self.storage).await?).await
     }
 
-    async fn rebuild(&self, mut follower: Follower) -> Result<Run, TemporalError> {
+    async fn rebuild(&self, follower: &mut Follower) -> Result<Run, TemporalError> {
         let mut replica = Replica::default();
         replica.take_in(&self.storage, &mut follower.log).await?;
         let mut run = replica.run;
@@ -92,35 +93,65 @@ impl RunHandle {
     }
 
     /// Decides about the pending call `id` in any way, such as with other arguments.
+    ///
+    /// Of several decisions about one call, the first holds, and the others fail.
     pub async fn decide(
         &self,
         id: impl Into<String>,
         decision: Decision,
     ) -> Result<(), TemporalError> {
-        let verdict = Verdict { id: id.into(), decision, by: self.by.clone() };
-        // A signal has no answer, so the decision is tried on a copy first.
-        self.load().await?.decide(&verdict.id, verdict.decision.clone(), None)?;
+        let mark = Some(Uuid::new_v4().to_string());
+        let verdict = Verdict { id: id.into(), decision, by: self.by.clone(), mark: mark.clone() };
+        // A signal has no answer, so the decisions are tried on a copy, in the workflow's order.
+        let mut follower = Follower::current(&self.storage).await?;
+        let mut run = self.rebuild(&mut follower).await?;
+        while let Some(earlier) = self.next_verdict(&mut follower).await? {
+            drop(run.decide(&earlier.id, earlier.decision, None));
+        }
+        run.clone().decide(&verdict.id, verdict.decision.clone(), None)?;
+        self.send(verdict).await?;
+        while follower.advance().await? {
+            let Some(heard) = self.next_verdict(&mut follower).await? else { continue };
+            let taken = run.decide(&heard.id, heard.decision, None);
+            if heard.mark == mark {
+                return Ok(taken?);
+            }
+        }
+        Ok(())
+    }
+
+    async fn next_verdict(
+        &self,
+        follower: &mut Follower,
+    ) -> Result<Option<Verdict>, TemporalError> {
+        while let Some(pieces) = follower.decisions.pop_front() {
+            if let Some(verdict) = Opening::read(&self.storage, pieces).await?.verdict {
+                return Ok(Some(verdict));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn send(&self, verdict: Verdict) -> Result<(), TemporalError> {
         let workflow = self.workflow();
         let sent = if serde_json::to_string(&verdict)?.len() <= INLINE_BYTES {
             workflow.signal(AgentRun::decide, Lenient(Some(verdict)), Default::default()).await
         } else {
-            let opening =
-                serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() })?;
-            let pieces = self.storage.put(opening).await?;
-            workflow
-                .signal(AgentRun::decide_shelved, Lenient(Some(pieces)), Default::default())
-                .await
+            let pieces = Lenient(Some(self.storage.put(verdict.into_opening()?).await?));
+            workflow.signal(AgentRun::decide_shelved, pieces, Default::default()).await
         };
         self.sent(sent)
     }
 
     /// Goes on after a limit or a failure. It has no effect on a run that is under way.
     pub async fn resume(&self) -> Result<(), TemporalError> {
+        describe(&self.storage).await?;
         self.sent(self.workflow().signal(AgentRun::resume, Lenient(None), Default::default()).await)
     }
 
     /// Interrupts the model request or the calls in flight, and closes the workflow.
     pub async fn cancel(&self) -> Result<(), TemporalError> {
+        describe(&self.storage).await?;
         self.sent(self.workflow().cancel(Default::default()).await)
     }
 

@@ -1,6 +1,7 @@
 //! The journals of sub-agents, each on a shelf, so that one whose worker dies goes on elsewhere.
 
 use temporalio_client::WorkflowHandle;
+use temporalio_client::errors::WorkflowUpdateError;
 use traitclaw::async_trait;
 use traitclaw::driver::Entry;
 use traitclaw::session::{Journal, SessionInfo, SessionKey, SessionStore, StoreError};
@@ -62,7 +63,10 @@ impl ShelfJournal {
         let shelf: WorkflowHandle<_, Shelf> = self.storage.client.get_workflow_handle(&self.id);
         let update = || async {
             let accepted = shelf.execute_update(Shelf::write, write.clone(), Default::default());
-            accepted.await.map_err(TemporalError::server)
+            accepted.await.map_err(|error| match error {
+                WorkflowUpdateError::NotFound(_) => TemporalError::SubAgentLeftBehind,
+                error => TemporalError::server(error),
+            })
         };
         if retrying(update).await? { Ok(()) } else { Err(StoreError::Busy(self.id.clone())) }
     }

@@ -19,7 +19,7 @@ use traitclaw::{Pending, Stop};
 
 pub(crate) use self::lenient::Lenient;
 use self::schedule::{Ending, drive};
-use crate::activities::{Opening, Verdict};
+use crate::activities::Verdict;
 use crate::log::{Log, Piece};
 use crate::storage::Home;
 
@@ -35,7 +35,7 @@ pub(crate) struct AgentRun {
     key: String,
     pub(crate) log: Log,
     /// The prompt, then decisions and calls to resume, each taken when the run is stopped.
-    openings: VecDeque<Vec<Piece>>,
+    pub(crate) openings: VecDeque<Vec<Piece>>,
 
     /// None until the run has begun.
     next: Option<Next>,
@@ -87,9 +87,7 @@ impl AgentRun {
     pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Lenient<Verdict>) {
         self.signalled = true;
         let Some(verdict) = verdict.0 else { return };
-        let opening =
-            serde_json::to_string(&Opening { verdict: Some(verdict), ..Opening::default() });
-        self.openings.extend(opening.map(|json| vec![Piece::Text(json)]));
+        self.openings.extend(verdict.into_opening().map(|json| vec![Piece::Text(json)]));
     }
 
     /// For a decision that is too large for a signal.

@@ -94,3 +94,61 @@ async fn f24_an_approval_reaches_a_sub_agent_two_deep() {
         .await;
     assert_eq!(log.lines(), ["draft", "publish"]);
 }
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn of_rival_decisions_only_the_one_that_holds_succeeds_though_no_worker_runs() {
+    let (queue, log) = (Queue::new().await, Log::default());
+    let agent = Agent::builder()
+        .model(ScriptedModel::new().calls_all([("pay", "{}"), ("pay", "{}")]).says("Done."))
+        .tool(log.tool("pay", ToolPolicy::new().approval().concurrent()))
+        .build()
+        .unwrap();
+    let run = queue.agents.start("rivals", RunRequest::new("Go.")).await.unwrap();
+    let error = queue.serving_forgetfully(&agent, async |_| run.result().await).await.unwrap_err();
+    let ids: Vec<_> = error.pending().map(|pending| &pending.id).collect();
+
+    run.approve(ids[0]).await.unwrap();
+    assert!(matches!(run.deny(ids[0], "Too late.").await, Err(TemporalError::Decision(_))));
+    let answers = (0..8).map(|rival| run.answer(ids[1], rival.to_string()));
+    let answers = futures::future::join_all(answers).await.into_iter().enumerate();
+    let winners: Vec<_> =
+        answers.filter_map(|(rival, sent)| sent.ok().map(|()| rival.to_string())).collect();
+
+    let output = queue.serving_forgetfully(&agent, async |_| run.result().await).await.unwrap();
+    assert_eq!(
+        (results(&output)[0], &results(&output)[1..]),
+        ("pay", &winners.iter().map(String::as_str).collect::<Vec<_>>()[..])
+    );
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
+async fn a_sub_agent_that_waits_in_a_closed_workflow_says_so() {
+    let (queue, log) = (Queue::new().await, Log::default());
+    let clerk = Agent::builder()
+        .model(ScriptedModel::new().calls("pay", "{}"))
+        .tool(log.tool("pay", ToolPolicy::new().approval()));
+    let agent = Agent::builder()
+        .model(ScriptedModel::new().calls("clerk", json!({"prompt": "Pay."})).says("Done."))
+        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."));
+    queue
+        .serving(AgentWorker::new(agent.build().unwrap()), async {
+            let run = queue.agents.start("left", RunRequest::new("Go.")).await.unwrap();
+            run.result().await.unwrap_err();
+            run.cancel().await.unwrap();
+            assert!(run.result().await.unwrap_err().to_string().contains("RunRequest::resume"));
+
+            let again = RunRequest::resume(run.load().await.unwrap());
+            let run = queue.agents.start("left", again).await.unwrap();
+            run.approve(&run.result().await.unwrap_err().pending().next().unwrap().id)
+                .await
+                .unwrap();
+            let error = run.result().await.unwrap_err().to_string();
+            assert!(error.contains("stayed behind"), "{error}");
+            run.resume().await.unwrap();
+            assert_eq!(run.result().await.unwrap().content, "Done.");
+        })
+        .await;
+    assert!(log.lines().is_empty());
+}

@@ -136,6 +136,12 @@ async fn a_run_that_cannot_begin_says_why() {
                 .await;
             let foreign = queue.agents.handle("foreign").result().await;
             assert!(matches!(foreign, Err(TemporalError::NotARun(id)) if id == "foreign"));
+            for refused in [
+                queue.agents.handle("foreign").cancel().await,
+                queue.agents.handle("foreign").resume().await,
+            ] {
+                assert!(matches!(refused, Err(TemporalError::NotARun(_))));
+            }
             let bulky = queue
                 .agents
                 .start("bulky", RunRequest::new("Go.").context(json!("x".repeat(9000))))
