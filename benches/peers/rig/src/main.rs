@@ -1,4 +1,5 @@
-//! The workloads on rig: one shared agent, with its defaults but for the limit on turns.
+//! The workloads on rig: one shared agent, with its defaults but for the limits on turns and
+//! on calls at once.
 
 #[allow(dead_code, unused_imports)]
 #[path = "../../../src/harness/mod.rs"]
