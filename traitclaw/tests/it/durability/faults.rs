@@ -178,12 +178,15 @@ impl Drop for SmallDisk {
 #[tokio::test]
 #[ignore = "needs root on Linux, to mount a small tmpfs"]
 async fn a_disk_that_fills_at_any_point_stops_the_run_and_loses_nothing() {
-    let disk = SmallDisk::mount();
+    let elsewhere = tempfile::tempdir().unwrap();
+    let original = elsewhere.path().join("s.db");
+    let earlier = two_sessions(&original).await;
     let mut stopped_after = std::collections::BTreeSet::new();
     for room in (0..).step_by(16 << 10) {
-        let (folder, log) = (tempfile::tempdir_in(disk.0.path()).unwrap(), Log::default());
-        let path = folder.path().join("s.db");
-        let earlier = two_sessions(&path).await;
+        // A new one, since a deleted file that is closed late would make room on a used one.
+        let (disk, log) = (SmallDisk::mount(), Log::default());
+        let path = disk.0.path().join("s.db");
+        fs::copy(&original, &path).unwrap();
         disk.fill_but_for(room);
         let failure = match SqliteStore::open(&path) {
             Err(error) => error.to_string(),
