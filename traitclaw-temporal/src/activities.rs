@@ -70,6 +70,11 @@ impl Verdict {
     pub(crate) fn into_opening(self) -> serde_json::Result<String> {
         serde_json::to_string(&Opening { verdict: Some(self), ..Opening::default() })
     }
+
+    /// The opening of one that came in a signal, and so needs no shelf.
+    pub(crate) fn into_pieces(self) -> Option<Vec<Piece>> {
+        Some(vec![Piece::Text(self.into_opening().ok()?)])
+    }
 }
 
 /// What came of a step.

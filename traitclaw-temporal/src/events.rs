@@ -4,7 +4,6 @@
 //! it yet. It then records its commands in an order that no replay repeats, and the run is stuck.
 
 use futures::stream::{Fuse, StreamExt, TryStreamExt};
-use serde::de::DeserializeOwned;
 use temporalio_client::{
     NamespacedClient, WorkflowExecutionInfo, WorkflowFetchHistoryOptions, WorkflowHistory,
 };
@@ -49,15 +48,13 @@ impl Events {
     }
 
     /// The value in an event, through the client's payload codec.
-    pub(crate) fn decode<T: DeserializeOwned + TemporalDeserializable + 'static>(
-        &self,
+    pub(crate) async fn decode<T: TemporalDeserializable + 'static>(
+        &mut self,
         payloads: Option<Payloads>,
-    ) -> impl Future<Output = Result<T, TemporalError>> + use<T> {
-        let converter = self.client.data_converter().clone();
+    ) -> Result<T, TemporalError> {
         let context = SerializationContextData::Workflow(WorkflowSerializationContext::new());
-        async move {
-            let value = converter.from_payloads(&context, payloads.unwrap_or_default().payloads);
-            value.await.map_err(|_| TemporalError::Unreadable)
-        }
+        let payloads = payloads.unwrap_or_default().payloads;
+        let value = self.client.data_converter().from_payloads(&context, payloads).await;
+        value.map_err(|_| TemporalError::Unreadable)
     }
 }

@@ -174,8 +174,7 @@ impl Follower {
     async fn hear(&mut self, signal: &str, input: Option<Payloads>) {
         if signal == AgentRun::decide.name() {
             let verdict = self.events.decode::<Verdict>(input).await.ok();
-            let opening = verdict.and_then(|verdict| verdict.into_opening().ok());
-            self.decisions.extend(opening.map(|json| vec![Piece::Text(json)]));
+            self.decisions.extend(verdict.and_then(Verdict::into_pieces));
         } else if signal == AgentRun::decide_shelved.name() {
             self.decisions.extend(self.events.decode::<Vec<Piece>>(input).await);
         } else if signal != AgentRun::resume.name() {

@@ -36,7 +36,6 @@ pub(crate) struct AgentRun {
     pub(crate) log: Log,
     /// The prompt, then decisions and calls to resume, each taken when the run is stopped.
     pub(crate) openings: VecDeque<Vec<Piece>>,
-
     /// None until the run has begun.
     next: Option<Next>,
     pending: Vec<Pending>,
@@ -86,8 +85,7 @@ impl AgentRun {
     #[signal]
     pub(crate) fn decide(&mut self, _: &mut SyncWorkflowContext<Self>, verdict: Lenient<Verdict>) {
         self.signalled = true;
-        let Some(verdict) = verdict.0 else { return };
-        self.openings.extend(verdict.into_opening().map(|json| vec![Piece::Text(json)]));
+        self.openings.extend(verdict.0.and_then(Verdict::into_pieces));
     }
 
     /// For a decision that is too large for a signal.

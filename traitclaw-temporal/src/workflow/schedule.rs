@@ -84,7 +84,6 @@ async fn begin(ctx: &WorkflowContext<AgentRun>) -> WorkflowResult<()> {
     let is_refused = report.next == Next::Stopped(Stop::Blocked);
     ctx.state_mut(|run| {
         run.openings.pop_front();
-
         run.deadline = now.zip(report.max_time).and_then(|(now, time)| now.checked_add(time));
         run.cause = None;
         run.take(report);

@@ -4,7 +4,7 @@ use traitclaw::prelude::*;
 use traitclaw::testing::ScriptedModel;
 use traitclaw_temporal::{AgentWorker, RunRequest, TemporalError};
 
-use crate::support::{Log, Queue, results};
+use crate::support::{Log, Queue, delegating, results, waiting_id};
 
 #[tokio::test]
 #[ignore = "needs a Temporal server"]
@@ -129,9 +129,7 @@ async fn a_sub_agent_that_waits_in_a_closed_workflow_says_so() {
     let clerk = Agent::builder()
         .model(ScriptedModel::new().calls("pay", "{}"))
         .tool(log.tool("pay", ToolPolicy::new().approval()));
-    let agent = Agent::builder()
-        .model(ScriptedModel::new().calls("clerk", json!({"prompt": "Pay."})).says("Done."))
-        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."));
+    let agent = delegating("Pay.", clerk);
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("left", RunRequest::new("Go.")).await.unwrap();
@@ -141,9 +139,7 @@ async fn a_sub_agent_that_waits_in_a_closed_workflow_says_so() {
 
             let again = RunRequest::resume(run.load().await.unwrap());
             let run = queue.agents.start("left", again).await.unwrap();
-            run.approve(&run.result().await.unwrap_err().pending().next().unwrap().id)
-                .await
-                .unwrap();
+            run.approve(waiting_id(&run).await).await.unwrap();
             let error = run.result().await.unwrap_err().to_string();
             assert!(error.contains("stayed behind"), "{error}");
             run.resume().await.unwrap();

@@ -8,7 +8,7 @@ use traitclaw::providers::ConnectOptions;
 use traitclaw::testing::{ScriptedModel, call_reply, text_reply};
 use traitclaw_temporal::{AgentWorker, RunRequest, TemporalError};
 
-use crate::support::{Log, MAX_EVENTS, Queue, eventually, results};
+use crate::support::{Log, MAX_EVENTS, Queue, delegating, eventually, results};
 
 /// An agent that makes `turns` calls, each with a result of 5 KB.
 fn long_winded(log: &Log, turns: usize) -> Agent {
@@ -188,9 +188,7 @@ async fn a_sub_agent_of_a_terminated_run_does_not_start_afresh() {
         .model(ScriptedModel::new().calls("pay", "{}").calls("endless", "{}").calls("pay", "{}"))
         .tool(log.tool("pay", ToolPolicy::new()))
         .tool(log.endless());
-    let agent = Agent::builder()
-        .model(ScriptedModel::new().calls("clerk", json!({"prompt": "Pay."})).says("Done."))
-        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."));
+    let agent = delegating("Pay.", clerk);
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("delegated", RunRequest::new("Go.")).await.unwrap();

@@ -14,7 +14,7 @@ use traitclaw::{CancellationToken, FnTool};
 use traitclaw_temporal::temporalio_client::ClientOptions;
 use traitclaw_temporal::{AgentClient, AgentWorker, Client, RunRequest, TemporalError};
 
-use crate::support::{Log, Queue, eventually, in_time, results};
+use crate::support::{Log, Queue, delegating, eventually, in_time, results, waiting_id};
 
 /// A query at this point would let the next worker run ahead of its task, and spoil the history.
 #[tokio::test]
@@ -67,7 +67,7 @@ async fn every_signal_is_answered_with_a_status_and_the_history_replays() {
     queue
         .serving_forgetfully(&agent, async |_| {
             let run = queue.agents.start("signalled", RunRequest::new("Go.")).await.unwrap();
-            let first = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
+            let first = waiting_id(&run).await;
             let idle: [&[&str]; 7] = [
                 &["decide"],
                 &["decide", "--input", "7"],
@@ -85,7 +85,7 @@ async fn every_signal_is_answered_with_a_status_and_the_history_replays() {
                 assert_eq!(stop, Some(Stop::ApprovalNeeded), "{signal:?}");
             }
             run.approve(&first).await.unwrap();
-            assert_ne!(run.result().await.unwrap_err().pending().next().unwrap().id, first);
+            assert_ne!(waiting_id(&run).await, first);
             run.cancel().await.unwrap();
             assert_eq!(run.result().await.unwrap_err().stop(), Some(Stop::Cancelled));
         })
@@ -116,7 +116,7 @@ async fn a_worker_forgets_what_a_reset_took_back() {
             let run = queue.agents.start("reset", RunRequest::new("Go.")).await.unwrap();
             run.result().await.unwrap_err();
             queue.reset_to_prompt("reset").await;
-            let pending = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
+            let pending = waiting_id(&run).await;
             run.approve(pending).await.unwrap();
             assert_eq!(results(&run.result().await.unwrap()), ["3", "pay"]);
         })
@@ -160,13 +160,11 @@ async fn a_payload_codec_hides_the_journal_and_the_status() {
 
     let clerk = ScriptedModel::new().calls("pay", json!({"say": "swordfish"})).says("Paid.");
     let clerk = Agent::builder().model(clerk).tool(log.tool("pay", ToolPolicy::new().approval()));
-    let agent = Agent::builder()
-        .model(ScriptedModel::new().calls("clerk", json!({"prompt": "swordfish"})).says("Done."))
-        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."));
+    let agent = delegating("swordfish", clerk);
     queue
         .serving(AgentWorker::new(agent.build().unwrap()), async {
             let run = queue.agents.start("coded", RunRequest::new("swordfish")).await.unwrap();
-            let pending = run.result().await.unwrap_err().pending().next().unwrap().id.clone();
+            let pending = waiting_id(&run).await;
             run.approve(pending).await.unwrap();
             assert_eq!(results(&run.result().await.unwrap()), ["Paid."]);
         })

@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 use temporalio_sdk::{Runtime, Worker};
-use traitclaw::FnTool;
 use traitclaw::prelude::*;
+use traitclaw::testing::ScriptedModel;
+use traitclaw::{AgentBuilder, FnTool};
 use traitclaw_temporal::temporalio_client::UntypedWorkflow;
-use traitclaw_temporal::{AgentClient, AgentWorker, Client, connect};
+use traitclaw_temporal::{AgentClient, AgentWorker, Client, RunHandle, connect};
 
 /// A history may have a fiftieth of the usual events, so that short tests reach the limit.
 pub(crate) const MAX_EVENTS: usize = 1000;
@@ -204,4 +205,16 @@ impl Log {
 
 pub(crate) fn results(output: &Output) -> Vec<&str> {
     output.tool_calls.iter().map(|call| call.result.as_deref().unwrap_or("<none>")).collect()
+}
+
+/// The id of the first call that waits, once `run` has stopped.
+pub(crate) async fn waiting_id(run: &RunHandle) -> String {
+    run.result().await.unwrap_err().pending().next().unwrap().id.clone()
+}
+
+/// An agent that hands `task` to `clerk`, and then answers.
+pub(crate) fn delegating(task: &str, clerk: AgentBuilder) -> AgentBuilder {
+    Agent::builder()
+        .model(ScriptedModel::new().calls("clerk", json!({"prompt": task})).says("Done."))
+        .tool(clerk.build().unwrap().as_tool("clerk", "Pays."))
 }
